@@ -1,0 +1,134 @@
+package model
+
+import (
+	"net/netip"
+	"strings"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+)
+
+const protocolPrefix = "PROTOCOL_"
+
+// Settings returns the Spec as the API shows it and the store keeps it. The
+// share tag and the instances are not settings, and are left out.
+func (s Spec) Settings() *lbaasv1.Settings {
+	check, attrs := s.HealthCheck, s.Attributes
+	return &lbaasv1.Settings{
+		Internal:            &s.Internal,
+		Listeners:           Map(s.Listeners, Listener.Proto),
+		TlsPolicy:           s.TLSPolicy,
+		Hostnames:           s.Hostnames,
+		SourceRanges:        Map(s.SourceRanges, netip.Prefix.String),
+		SecurityGroups:      s.SecurityGroups,
+		ExtraSecurityGroups: s.ExtraSecurityGroups,
+		Subnets:             s.Subnets,
+		HealthCheck: &lbaasv1.HealthCheck{
+			Protocol:           check.Protocol.Proto(),
+			Port:               &check.Port,
+			Path:               check.Path,
+			IntervalSeconds:    &check.Interval,
+			TimeoutSeconds:     &check.Timeout,
+			HealthyThreshold:   &check.HealthyThreshold,
+			UnhealthyThreshold: &check.UnhealthyThreshold,
+		},
+		IdleTimeoutSeconds: &attrs.IdleTimeout,
+		CrossZone:          &attrs.CrossZone,
+		ConnectionDraining: &lbaasv1.ConnectionDraining{
+			Enabled:        new(attrs.DrainTimeout > 0),
+			TimeoutSeconds: unlessZero(attrs.DrainTimeout),
+		},
+		AccessLog: &lbaasv1.AccessLog{
+			Enabled:         new(attrs.AccessLog != AccessLog{}),
+			Bucket:          attrs.AccessLog.Bucket,
+			Prefix:          attrs.AccessLog.Prefix,
+			IntervalMinutes: unlessZero(attrs.AccessLog.IntervalMinutes),
+		},
+		Tags:       s.Tags,
+		NodeLabels: s.NodeLabels,
+	}
+}
+
+// SpecOf is the inverse of Spec.Settings. It neither validates nor normalises.
+func SpecOf(s *lbaasv1.Settings) (Spec, error) {
+	check, log := s.GetHealthCheck(), s.GetAccessLog()
+	spec := Spec{
+		Config: Config{
+			Internal:  s.GetInternal(),
+			Listeners: Map(s.GetListeners(), ListenerOf),
+			TLSPolicy: s.GetTlsPolicy(),
+			HealthCheck: HealthCheck{
+				Protocol:           ProtocolOf(check.GetProtocol()),
+				Port:               check.GetPort(),
+				Path:               check.GetPath(),
+				Interval:           check.GetIntervalSeconds(),
+				Timeout:            check.GetTimeoutSeconds(),
+				HealthyThreshold:   check.GetHealthyThreshold(),
+				UnhealthyThreshold: check.GetUnhealthyThreshold(),
+			},
+			Attributes: Attributes{
+				IdleTimeout:  s.GetIdleTimeoutSeconds(),
+				DrainTimeout: s.GetConnectionDraining().GetTimeoutSeconds(),
+				CrossZone:    s.GetCrossZone(),
+				AccessLog:    AccessLog{log.GetBucket(), log.GetPrefix(), log.GetIntervalMinutes()},
+			},
+			Subnets:             s.GetSubnets(),
+			Tags:                s.GetTags(),
+			SecurityGroups:      s.GetSecurityGroups(),
+			ExtraSecurityGroups: s.GetExtraSecurityGroups(),
+		},
+		Hostnames:  s.GetHostnames(),
+		NodeLabels: s.GetNodeLabels(),
+	}
+	for _, text := range s.GetSourceRanges() {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return Spec{}, err
+		}
+		spec.SourceRanges = append(spec.SourceRanges, prefix)
+	}
+	return spec, nil
+}
+
+// Proto returns the listener in the API's form.
+func (l Listener) Proto() *lbaasv1.Listener {
+	return &lbaasv1.Listener{
+		Port:            l.Port,
+		NodePort:        l.NodePort,
+		Protocol:        l.Protocol.Proto(),
+		BackendProtocol: l.BackendProtocol.Proto(),
+		CertificateArn:  l.Certificate,
+		ProxyProtocol:   &l.Proxy,
+	}
+}
+
+// ListenerOf is the inverse of Listener.Proto.
+func ListenerOf(l *lbaasv1.Listener) Listener {
+	return Listener{
+		Port:            l.GetPort(),
+		NodePort:        l.GetNodePort(),
+		Protocol:        ProtocolOf(l.GetProtocol()),
+		BackendProtocol: ProtocolOf(l.GetBackendProtocol()),
+		Certificate:     l.GetCertificateArn(),
+		Proxy:           l.GetProxyProtocol(),
+	}
+}
+
+// Proto returns the protocol in the API's form.
+func (p Protocol) Proto() lbaasv1.Protocol {
+	return lbaasv1.Protocol(lbaasv1.Protocol_value[protocolPrefix+string(p)])
+}
+
+// ProtocolOf is the inverse of Protocol.Proto.
+func ProtocolOf(p lbaasv1.Protocol) Protocol {
+	if p == lbaasv1.Protocol_PROTOCOL_UNSPECIFIED {
+		return ""
+	}
+	return Protocol(strings.TrimPrefix(p.String(), protocolPrefix))
+}
+
+func unlessZero(n int32) *int32 {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,29 @@
+# The REST route of each RPC.
+type: google.api.Service
+config_version: 3
+http:
+  rules:
+    - selector: lbaas.v1.LBService.EnsureLB
+      put: /v1/clusters/{cluster}/namespaces/{namespace}/lbs/{name}
+      body: "*"
+    - selector: lbaas.v1.LBService.DescribeLB
+      get: /v1/clusters/{cluster}/namespaces/{namespace}/lbs/{name}
+    - selector: lbaas.v1.LBService.DeleteLB
+      delete: /v1/clusters/{cluster}/namespaces/{namespace}/lbs/{name}
+    - selector: lbaas.v1.LBService.ListLBs
+      get: /v1/lbs
+    - selector: lbaas.v1.LBService.WatchLBs
+      get: /v1/lbs:watch
+    - selector: lbaas.v1.LBService.RegisterCluster
+      put: /v1/clusters/{cluster}
+      body: "*"
+    - selector: lbaas.v1.LBService.ListClusters
+      get: /v1/clusters
+    - selector: lbaas.v1.LBService.SetNodes
+      put: /v1/clusters/{cluster}/nodes
+      body: "*"
+    - selector: lbaas.v1.LBService.ReleaseCluster
+      delete: /v1/clusters/{cluster}
+    - selector: lbaas.v1.LBService.DeriveShareTag
+      post: /v1/shareTags:derive
+      body: "*"
