@@ -1,0 +1,87 @@
+// Package spec turns what callers send into validated values in the model's
+// canonical form. It is pure: it knows neither AWS's state nor the store's.
+//
+// A claim is compiled in two steps. One table turns its annotations into
+// lbaasv1.Settings. Those and the request's own settings are then checked by
+// the same code, merged field by field, and completed with the defaults.
+//
+// Every error is a model.Problems that lists all bad fields at once. No error
+// or warning holds a secret.
+package spec
+
+import (
+	"strings"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+const (
+	maxInstances = 1000 // AWS's quota for one ELB
+	maxTokenLen  = 128  // of a UID or an etag
+)
+
+// compiler holds one request while it becomes a Spec.
+type compiler struct {
+	report
+
+	req       *lbaasv1.EnsureLBRequest
+	typed     *lbaasv1.Settings // the request's own; may be nil
+	annotated annotated
+}
+
+// Compile validates a claim and returns it in canonical form, with warnings
+// about what in it has no effect. It does not change req or keep any of its
+// lists or maps.
+func Compile(req *lbaasv1.EnsureLBRequest) (model.Request, []string, error) {
+	c := &compiler{req: req, typed: req.GetSettings()}
+	key := c.claimKey(req.GetCluster(), req.GetNamespace(), req.GetName())
+	c.checkService()
+	ports := c.ports()
+	c.readAnnotations(ports)
+
+	request := model.Request{
+		Key:    key,
+		UID:    text(maxTokenLen)(c.at("uid"), req.GetUid()),
+		Etag:   text(maxTokenLen)(c.at("etag"), req.GetEtag()),
+		DryRun: req.GetDryRun(),
+		Secret: merge(c, fieldSecret, c.typed.GetSecret(), c.annotated.Secret, secret).value,
+		Spec:   c.spec(ports),
+	}
+	warnings := model.Map(c.problems.Warnings(), model.Problem.Error)
+	if err := c.problems.Err(); err != nil {
+		return model.Request{}, warnings, err
+	}
+	return request, warnings, nil
+}
+
+func (c *compiler) spec(ports []port) model.Spec {
+	typed, annotated := c.typed, c.annotated.Settings
+	listeners := c.listeners(ports)
+	s := model.Spec{
+		Config: model.Config{
+			Internal:    valueOr(merge(c, fieldInternal, optional(typed).Internal, annotated.Internal, asIs), false),
+			Listeners:   listeners,
+			TLSPolicy:   c.tlsPolicy(listeners),
+			HealthCheck: c.healthCheck(listeners, firstNodePort(ports)),
+			Attributes:  c.attributes(),
+			Subnets:     merge(c, fieldSubnets, typed.GetSubnets(), annotated.Subnets, subnets).value,
+			Tags:        merge(c, fieldTags, typed.GetTags(), annotated.Tags, tags).value,
+		},
+		Hostnames:   merge(c, fieldHostnames, typed.GetHostnames(), annotated.Hostnames, hostnames).value,
+		InstanceIDs: set(maxInstances, instanceID)(c.at("instanceIds"), c.req.GetInstanceIds()),
+		NodeLabels:  merge(c, fieldNodeLabels, typed.GetNodeLabels(), annotated.NodeLabels, labels).value,
+	}
+	c.addAccess(&s.Config)
+	return s
+}
+
+// checkService refuses the parts of a Service that no ELB can honour.
+func (c *compiler) checkService() {
+	if strings.TrimSpace(c.req.GetLoadBalancerIp()) != "" {
+		c.at("loadBalancerIp").errorf("an ELB chooses its own addresses; remove the field, and use a hostname for a stable name")
+	}
+	if affinity := c.req.GetSessionAffinity(); keyword(affinity) != "" && keyword(affinity) != "none" {
+		c.at("sessionAffinity").errorf("an ELB cannot give %q affinity, as nodes see its addresses and not the clients'; use None", clip(affinity))
+	}
+}

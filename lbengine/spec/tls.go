@@ -1,0 +1,72 @@
+package spec
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+const (
+	defaultTLSPolicy = "ELBSecurityPolicy-TLS-1-2-2017-01"
+	maxARNLen        = 2048
+)
+
+// tlsPolicies are the policies that AWS predefines for Classic ELBs.
+var tlsPolicies = []string{
+	defaultTLSPolicy,
+	"ELBSecurityPolicy-TLS-1-1-2017-01",
+	"ELBSecurityPolicy-2016-08",
+	"ELBSecurityPolicy-2015-05",
+	"ELBSecurityPolicy-2015-03",
+	"ELBSecurityPolicy-2015-02",
+	"ELBSecurityPolicy-2014-10",
+	"ELBSecurityPolicy-2014-01",
+	"ELBSecurityPolicy-2011-08",
+}
+
+var (
+	certificateARN = regexp.MustCompile(`^arn:aws[a-z-]*:(?:acm:[a-z0-9-]+:\d{12}:certificate/[\w-]+|iam::\d{12}:server-certificate/[!-9;-~]+)$`)
+	placeholder    = regexp.MustCompile(`(?i)xxxx|[<>{}$]`)
+)
+
+func (c *compiler) tlsPolicy(listeners []model.Listener) string {
+	policy := merge(c, fieldTLSPolicy, c.typed.GetTlsPolicy(), c.annotated.TlsPolicy, tlsPolicy)
+	if !slices.ContainsFunc(listeners, func(l model.Listener) bool { return l.Protocol.Secure() }) {
+		policy.warnUnused("no port has a certificate")
+		return ""
+	}
+	return cmp.Or(policy.value, defaultTLSPolicy)
+}
+
+func tlsPolicy(at origin, name string) string {
+	if name = strings.TrimSpace(name); name == "" {
+		return ""
+	}
+	for _, policy := range tlsPolicies {
+		if strings.EqualFold(name, policy) {
+			return policy
+		}
+	}
+	at.errorf("%q is not a predefined policy of Classic ELBs; use one of %s", clip(name), strings.Join(tlsPolicies, ", "))
+	return ""
+}
+
+func certificate(at origin, arn string) string {
+	const form = "arn:aws:acm:REGION:ACCOUNT:certificate/ID or arn:aws:iam::ACCOUNT:server-certificate/NAME"
+	arn = strings.TrimSpace(arn)
+	blankID := strings.Contains(arn, ":certificate/xxxx") || strings.Contains(arn, ":certificate/XXXX")
+	switch {
+	case arn == "" || len(arn) <= maxARNLen && !blankID && certificateARN.MatchString(arn):
+		return arn
+	case strings.Count(arn, "arn:") > 1:
+		at.errorf("%q lists several certificates, and a port of a Classic ELB has one; use one that covers all the names", clip(arn))
+	case placeholder.MatchString(clip(arn)):
+		at.errorf("%q looks like a placeholder; put your certificate's ARN in its place: %s", clip(arn), form)
+	default:
+		at.errorf("%q is not a certificate's ARN; write %s", clip(arn), form)
+	}
+	return ""
+}
