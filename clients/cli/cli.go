@@ -1,0 +1,78 @@
+// Package cli is the lbaas command line.
+//
+// Results go to stdout, as text for people or as JSON or YAML for scripts.
+// Notes, progress and errors go to stderr.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// Version is what --version prints in place of the module's version. Set it
+// with -ldflags "-X github.com/lbaas-project/lbaas/clients/cli.Version=v1.2.3".
+var Version string
+
+// Run runs the command that args name, prints its error if it has one, and
+// returns the exit code. The extra commands are added to the client's own.
+// Their flags get LBAAS_* variables too, through the root's PersistentPreRunE,
+// which they must not override.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, extra ...*cobra.Command) int {
+	// Cobra's own errors have no type, but all come before a command starts.
+	started := false
+	root := &cobra.Command{
+		Use:           "lbaas",
+		Short:         "AWS load balancers as a service for Kubernetes clusters",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := cmp.Or(readEnv(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			started = err == nil
+			return err
+		},
+	}
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), secretCommand())
+	root.AddCommand(extra...)
+	root.InitDefaultCompletionCmd(args...)
+	nameVariables(root)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
+	}
+	if !errors.Is(err, errReported) {
+		printError(stderr, "", err)
+	}
+	if !started {
+		printLine(stderr, "See '%s --help'.", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitCode(err)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "" {
+		return info.Main.Version
+	}
+	return Version
+}
+
+// oneArg is cobra.ExactArgs(1) with an error that names the argument.
+func oneArg(name string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usagef("%s takes one argument, %s", cmd.Name(), name)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+)
+
+func clusterCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cluster",
+		Short: "Register, list and release clusters, and set their nodes",
+		// Without these, cobra answers a misspelt subcommand with exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(registerCommand(), listClustersCommand(), setNodesCommand(), releaseCommand())
+	return cmd
+}
+
+// refuseDryRun guards the commands that have no dry run: whoever has set
+// LBAAS_DRY_RUN expects nothing to change.
+func refuseDryRun(cmd *cobra.Command, _ []string) error {
+	if on, _ := strconv.ParseBool(strings.TrimSpace(os.Getenv("LBAAS_DRY_RUN"))); on {
+		return usagef("LBAAS_DRY_RUN is set, but '%s' has no dry run; unset it to go ahead", cmd.CommandPath())
+	}
+	return nil
+}
+
+func registerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "register CLUSTER",
+		Short:   "Add a cluster, or replace all its settings",
+		Args:    oneArg("CLUSTER"),
+		PreRunE: refuseDryRun,
+	}
+	s := newSession(cmd)
+	req := &lbaasv1.RegisterClusterRequest{}
+	cmd.Flags().StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow only hostnames at or under this `DOMAIN`; repeatable")
+	cmd.Flags().StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
+	scopeVariables(cmd, "elb-security-group") // serve has one too, for all clusters
+	cmd.ValidArgsFunction = firstArg(s.completeClusters)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req.Cluster = args[0]
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := s.RegisterCluster(ctx, req)
+			if err != nil {
+				return err
+			}
+			return s.print(message{resp}, func(p *page) { writeClusters(p, resp.GetCluster()) })
+		})
+	}
+	return cmd
+}
+
+func listClustersCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the clusters", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions}
+	s := newSession(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := s.ListClusters(ctx, &lbaasv1.ListClustersRequest{})
+			if err != nil {
+				return err
+			}
+			return s.print(message{resp}, func(p *page) { writeClusters(p, resp.GetClusters()...) })
+		})
+	}
+	return cmd
+}
+
+func writeClusters(p *page, clusters ...*lbaasv1.Cluster) {
+	p.row("NAME", "NODES", "CLAIMS", "ACCOUNT", "REGION", "VPC", "DNS-SUFFIXES", "ELB-SECURITY-GROUP")
+	for _, c := range clusters {
+		scope := c.GetScope()
+		p.row(c.GetName(), fmt.Sprint(c.GetNodeCount()), fmt.Sprint(c.GetClaimCount()), scope.GetAccount(), scope.GetRegion(), scope.GetVpc(),
+			cmp.Or(strings.Join(c.GetDnsSuffixes(), ","), "-"), cmp.Or(c.GetElbSecurityGroup(), "-"))
+	}
+}
+
+func setNodesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "set-nodes CLUSTER INSTANCE[,LABEL=VALUE]...",
+		Short:   "Replace a cluster's nodes, and update its load balancers",
+		Example: "  lbaas cluster set-nodes blue i-0123456789abcdef0,role=edge i-0123456789abcdef1",
+		PreRunE: refuseDryRun,
+	}
+	s := newSession(cmd)
+	cmd.ValidArgsFunction = firstArg(s.completeClusters)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) < 2 {
+			return usagef("give a cluster and the instance ids of all its nodes")
+		}
+		nodes, err := parseNodes(args[1:])
+		if err != nil {
+			return err
+		}
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := s.SetNodes(ctx, &lbaasv1.SetNodesRequest{Cluster: args[0], Nodes: nodes})
+			if err != nil {
+				return err
+			}
+			for _, warning := range resp.GetWarnings() {
+				s.notef("warning: %s", warning)
+			}
+			return s.print(message{resp}, func(p *page) {
+				p.linef("%s: %s, %s updated", args[0], count(resp.GetCluster().GetNodeCount(), "node"), count(resp.GetUpdatedLbs(), "load balancer"))
+			})
+		})
+	}
+	return cmd
+}
+
+// parseNodes reads instance ids, each followed by its labels, with commas or
+// spaces between them all.
+func parseNodes(args []string) ([]*lbaasv1.Node, error) {
+	var nodes []*lbaasv1.Node
+	for item := range strings.FieldsFuncSeq(strings.Join(args, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		switch key, value, isLabel := strings.Cut(item, "="); {
+		case !isLabel:
+			nodes = append(nodes, &lbaasv1.Node{InstanceId: item, Labels: map[string]string{}})
+		case len(nodes) == 0:
+			return nil, usagef("label %s must follow an instance id", item)
+		default:
+			nodes[len(nodes)-1].Labels[key] = value
+		}
+	}
+	return nodes, nil
+}
+
+func releaseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "release CLUSTER", Short: "Forget a cluster", Args: oneArg("CLUSTER"), PreRunE: refuseDryRun}
+	s := newSession(cmd)
+	force := cmd.Flags().Bool("force", false, "delete its claims too, and the load balancers that have no other owner")
+	scopeVariables(cmd, "force")
+	cmd.ValidArgsFunction = firstArg(s.completeClusters)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := s.ReleaseCluster(ctx, &lbaasv1.ReleaseClusterRequest{Cluster: args[0], Force: *force})
+			if err != nil {
+				return err
+			}
+			return s.print(message{resp}, func(p *page) {
+				p.linef("%s: %s", args[0], either(resp.GetFound(),
+					"released, "+count(resp.GetDeletedClaims(), "claim")+" deleted", "no such cluster; nothing to release"))
+			})
+		})
+	}
+	return cmd
+}

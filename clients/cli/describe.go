@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+)
+
+func describeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "describe NAMESPACE/NAME --cluster NAME",
+		Short: "Show a claim's load balancer in full",
+		Args:  oneArg("NAMESPACE/NAME"),
+	}
+	s := newSession(cmd)
+	flags := claimFlags(cmd, s)
+	live := cmd.Flags().Bool("live", false, "read AWS afresh, and show each instance's health")
+	cmd.ValidArgsFunction = s.completeClaims(flags)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := flags.exactly(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := s.DescribeLB(ctx, &lbaasv1.DescribeLBRequest{Cluster: c.cluster, Namespace: c.namespace, Name: c.name, Live: *live})
+			if err != nil {
+				return err
+			}
+			return s.print(message{resp}, func(p *page) { describe(p, resp.GetLb()) })
+		})
+	}
+	return cmd
+}
+
+func describe(p *page, lb *lbaasv1.LB) {
+	p.field("Claim:", claimOf(lb).String())
+	p.field("UID:", lb.GetUid())
+	p.field("State:", stateName(lb))
+	p.field("Problems:", problemLines(lb)...)
+	p.field("Held:", heldLines(lb)...)
+	p.field("ELB:", lb.GetAwsName())
+	p.field("Address:", lb.GetDnsName())
+	p.field("Hostnames:", lb.GetHostnames()...)
+	p.field("Listeners:", listenerLines(lb)...)
+	p.field("Owners:", ownerLines(lb)...)
+	p.field("Share tag:", lb.GetShareTag())
+	p.field("Instances:", instanceLines(lb)...)
+	p.field("Subnets:", lb.GetSubnetIds()...)
+	p.field("Security groups:", lb.GetSecurityGroupIds()...)
+	if settings := lb.GetSettings(); settings != nil {
+		describeSettings(p, settings)
+	}
+}
+
+func describeSettings(p *page, s *lbaasv1.Settings) {
+	check, draining, log := s.GetHealthCheck(), s.GetConnectionDraining(), s.GetAccessLog()
+	p.field("Scheme:", either(s.GetInternal(), "internal", "internet-facing"))
+	p.field("Source ranges:", s.GetSourceRanges()...)
+	for _, l := range s.GetListeners() {
+		if arn := l.GetCertificateArn(); arn != "" {
+			p.field(fmt.Sprintf("Certificate %d:", l.GetPort()), arn)
+		}
+	}
+	p.field("TLS policy:", s.GetTlsPolicy())
+	p.field("Health check:", fmt.Sprintf("%s:%d%s every %ds, timeout %ds, healthy after %d, unhealthy after %d",
+		protocolName(check.GetProtocol()), check.GetPort(), check.GetPath(), check.GetIntervalSeconds(),
+		check.GetTimeoutSeconds(), check.GetHealthyThreshold(), check.GetUnhealthyThreshold()))
+	p.field("Idle timeout:", fmt.Sprintf("%ds", s.GetIdleTimeoutSeconds()))
+	p.field("Draining:", either(draining.GetEnabled(), fmt.Sprintf("%ds", draining.GetTimeoutSeconds()), "off"))
+	p.field("Cross-zone:", either(s.GetCrossZone(), "on", "off"))
+	p.field("Access log:", either(log.GetEnabled(),
+		fmt.Sprintf("s3://%s/%s every %d minutes", log.GetBucket(), log.GetPrefix(), log.GetIntervalMinutes()), "off"))
+	p.field("Node labels:", pairs(s.GetNodeLabels())...)
+	p.field("Tags:", pairs(s.GetTags())...)
+}
+
+func problemLines(lb *lbaasv1.LB) (lines []string) {
+	for _, p := range lb.GetProblems() {
+		lines = append(lines, fmt.Sprintf("%s%s: %s", either(p.GetWarning(), "warning: ", ""), p.GetSubject(), p.GetMessage()))
+	}
+	return lines
+}
+
+func instanceLines(lb *lbaasv1.LB) []string {
+	health := map[string]string{}
+	for _, h := range lb.GetInstanceHealth() {
+		health[h.GetInstanceId()] = "  " + h.GetState() + either(h.GetReason() != "", ": "+h.GetReason(), "")
+	}
+	var lines []string
+	for _, id := range lb.GetInstanceIds() {
+		lines = append(lines, id+health[id])
+	}
+	if len(lines) == 0 {
+		return []string{"none"}
+	}
+	return lines
+}
+
+func pairs(m map[string]string) (lines []string) {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		lines = append(lines, key+"="+m[key])
+	}
+	return lines
+}
