@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -59,12 +59,12 @@ func Read(name string, r io.Reader) (File, error) {
 
 	rd := &reader{name: name}
 	documents := yaml.NewDecoder(bytes.NewReader(data))
-	for n := 1; ; n++ {
+	for {
 		var doc yaml.Node
 		if err := documents.Decode(&doc); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			rd.errs = append(rd.errs, fmt.Errorf("%s: document %d: %s", name, n, syntaxError(err)))
+			rd.errs = append(rd.errs, syntaxError(name, err))
 			break
 		}
 		rd.document(value{reader: rd, node: doc.Content[0]})
@@ -75,19 +75,26 @@ func Read(name string, r io.Reader) (File, error) {
 	return rd.file, nil
 }
 
-// syntaxError words the parser's complaint. An unquoted value that starts with
-// a star is the usual cause of two of them, and one would quote that value,
-// which may be a secret. The parser's errors have no types to tell them by.
-func syntaxError(err error) string {
-	const advice = `put quotes around a value that starts with * or &`
-	switch msg := strings.TrimPrefix(err.Error(), "yaml: "); {
-	case strings.Contains(msg, "unknown anchor"):
-		return "an alias refers to no anchor; " + advice
-	case strings.Contains(msg, "expected alphabetic or numeric character"):
-		return msg + "; " + advice
-	default:
-		return "not valid YAML or JSON: " + msg
+func syntaxError(name string, err error) error {
+	const advice = "put quotes around a value that starts with * or &"
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", name, err)
 	}
+	cause := fault.Message
+	switch {
+	case fault.Stage == yaml.ComposerStage:
+		// The library would quote the alias, which may be an unquoted secret.
+		cause = "an alias refers to no anchor; " + advice
+	case strings.HasSuffix(fault.ContextMsg, "an alias"):
+		cause += "; " + advice
+	case fault.ContextMark.Line > 0 && fault.ContextMark.Line != fault.Mark.Line:
+		cause += fmt.Sprintf(" (%s at line %d)", fault.ContextMsg, fault.ContextMark.Line)
+	}
+	if fault.Mark.Line > 0 {
+		name += fmt.Sprint(":", fault.Mark.Line)
+	}
+	return fmt.Errorf("%s: not valid YAML or JSON: %s", name, cause)
 }
 
 // reader collects the objects and the faults of one manifest.

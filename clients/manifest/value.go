@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // maxKeys bounds the YAML library's search for repeated keys, which compares
@@ -118,10 +118,11 @@ func (v value) object() object {
 	case len(v.node.Content) > 2*maxKeys:
 		v.failf("has more than %d keys", maxKeys)
 	default:
-		// Decode applies merge keys and refuses repeated ones.
+		// Decode applies merge keys and refuses repeated ones. Its other
+		// complaints may quote a value.
 		err := v.node.Decode(&o.fields)
-		if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(typeErr.Errors[0], "already defined") {
-			v.failf("repeats a key (%s)", typeErr.Errors[0])
+		if fault, ok := errors.AsType[*yaml.LoadError](err); ok && strings.HasPrefix(fault.Message, "mapping key") {
+			v.failf("repeats a key on line %d: %s", fault.Mark.Line, fault.Message)
 		} else if err != nil {
 			v.failf("has a key that is not text, or a bad << merge; is it a template that was not rendered?")
 		}
@@ -134,7 +135,7 @@ func (o object) get(key string) value {
 	o.known[key] = true
 	node, ok := o.fields[key]
 	if !ok {
-		node = yaml.Node{Kind: yaml.ScalarNode, Line: o.node.Line}
+		node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: o.node.Line}
 	}
 	return o.child("."+key, &node)
 }
@@ -143,7 +144,11 @@ func (o object) all() iter.Seq2[string, value] {
 	return func(yield func(string, value) bool) {
 		for _, key := range slices.Sorted(maps.Keys(o.fields)) {
 			node := o.fields[key]
-			if !yield(key, o.child("."+key, &node)) {
+			// In braces, key:value is one key. No Kubernetes key has a colon, and
+			// what follows it may be a secret.
+			if name, _, glued := strings.Cut(key, ":"); glued {
+				o.child("."+name, &node).failf("runs into its value; put a space after the colon")
+			} else if !yield(key, o.child("."+key, &node)) {
 				return
 			}
 		}
