@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxRules is the most that AWS lets a security group's quota be raised to.
+	// maxRules is the most that AWS lets the quota of rules per group be raised to.
 	maxRules = 1000
 	// maxGivenGroups leaves a slot for the group that the nodes admit.
 	maxGivenGroups = model.MaxGroups - 1

@@ -82,7 +82,7 @@ func (c *compiler) annotatedListeners() []*lbaasv1.Listener {
 	case backend == lbaasv1.Protocol_PROTOCOL_UNSPECIFIED:
 		at.warnf("has no effect, as "+notAProtocol, clip(asked.backend))
 	case cmp.Or(asked.certBackend, backend) != backend:
-		at.errorf("disagrees with %s, which asks for %s; make them equal, or remove one", keyCertARN, model.ProtocolOf(asked.certBackend))
+		at.errorf(disagrees, keyCertARN+", which asks for "+string(model.ProtocolOf(asked.certBackend)))
 	}
 	return listeners
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -41,8 +42,9 @@ func dnsSuffix(at origin, written string) string {
 
 // asciiDomain returns a name in lower-case ASCII, without its final dot.
 func asciiDomain(name string) (string, bool) {
-	// Punycode takes quadratic time, so a hopeless name does not get that far.
-	if len(name) > 4*maxDomainLen {
+	// idna takes quadratic time on a long name, and turns invalid UTF-8 into a
+	// name that it then refuses.
+	if len(name) > utf8.UTFMax*maxDomainLen || !utf8.ValidString(name) {
 		return "", false
 	}
 	name, err := domainProfile.ToASCII(name)

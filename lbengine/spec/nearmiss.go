@@ -19,7 +19,7 @@ const (
 )
 
 // guardWords show that a key is about TLS or access, however it is put together.
-var guardWords = []string{"ssl", "tls", "cert", "internal", "scheme", "sourcerange", "cidr", "securitygroup"}
+var guardWords = []string{"ssl", "tls", "cert", "internal", "private", "scheme", "sourcerange", "cidr", "securitygroup"}
 
 // spelling is the name of a key, in letters and digits alone.
 type spelling struct {
@@ -44,8 +44,7 @@ var spellings = model.Map(annotations, func(a annotation) spelling { return spel
 // looks like another program's.
 func intendedKey(key string) (nearest string, exposes bool) {
 	keyDomain, name := splitKey(strings.ToLower(clip(strings.TrimSpace(key))))
-	ourDomain := max(len(keyDomain)-len(domain), len(domain)-len(keyDomain)) <= maxDomainTypos &&
-		levenshtein.ComputeDistance(keyDomain, domain) <= maxDomainTypos
+	ourDomain := nearDomain(keyDomain)
 	if !ourDomain && !strings.Contains(name, "balanc") {
 		return "", false
 	}
@@ -54,17 +53,17 @@ func intendedKey(key string) (nearest string, exposes bool) {
 	ours := strings.HasPrefix(written.whole, "awsloadbalancer") || ourDomain && strings.HasPrefix(written.whole, "aws")
 	// Elsewhere a stem proves nothing: cloud.google.com/load-balancer-type is no slip.
 	byStem := ours || ourDomain
-	a, near := closest(written, byStem, func(annotation) bool { return true })
+	best, near := closest(written, byStem, func(annotation) bool { return true })
+	guard, nearGuard := closest(written, byStem, func(a annotation) bool { return a.guards })
 	switch {
 	case near:
-		return a.key, a.guards
-	case !ours:
-		return "", false
-	case slices.ContainsFunc(guardWords, func(word string) bool { return strings.Contains(written.stem, word) }):
-		a, _ = closest(written, byStem, func(a annotation) bool { return a.guards })
-		return a.key, true
+		return best.key, nearGuard
+	case nearGuard || ours && slices.ContainsFunc(guardWords, func(word string) bool { return strings.Contains(written.stem, word) }):
+		return guard.key, true
+	case ours:
+		return best.key, false
 	}
-	return a.key, false
+	return "", false
 }
 
 // splitKey also finds the name in a key whose slash is missing or misplaced.
@@ -76,6 +75,13 @@ func splitKey(key string) (keyDomain, name string) {
 		return keyDomain, name
 	}
 	return "", key
+}
+
+func nearDomain(written string) bool {
+	written = strings.Replace(written, ".k8s.", ".kubernetes.", 1)
+	// The lengths rule out most other programs' domains, at no cost.
+	return max(len(written)-len(domain), len(domain)-len(written)) <= maxDomainTypos &&
+		levenshtein.ComputeDistance(written, domain) <= maxDomainTypos
 }
 
 // closest returns the eligible annotation that is spelt most like written, and
@@ -90,7 +96,9 @@ func closest(written spelling, byStem bool, eligible func(annotation) bool) (bes
 		if byStem {
 			edits = min(edits, levenshtein.ComputeDistance(written.stem, known.stem))
 		}
-		if edits < least {
+		// Two swapped letters count as two edits, but keep the length: ssl-cret
+		// is as far from "secret" as from ssl-cert.
+		if edits < least || edits == least && len(written.stem) == len(known.stem) {
 			best, least, near = annotations[i], edits, edits <= min(maxTypos, len(known.stem)/3)
 		}
 	}
