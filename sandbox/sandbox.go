@@ -1,7 +1,8 @@
 // Package sandbox is a local stand-in for the parts of AWS that lbaas uses:
 // Classic ELB, EC2, Route 53 and STS. It speaks their wire protocols, so the
 // real SDK runs against it unchanged, and it is strict where AWS is. A call
-// takes effect wholly or not at all.
+// takes effect wholly or not at all. After StartTraffic, its ELBs carry real
+// connections to sample nodes.
 //
 // New starts no goroutine and opens no socket, all timing uses package time,
 // and no lock is held during a wait. So a sandbox reached through Client works
@@ -31,6 +32,7 @@ type Options struct {
 
 // Sandbox is one AWS account in one region.
 type Sandbox struct {
+	dir  string
 	file *disk.File // nil if the account lives in memory
 
 	mu sync.Mutex
@@ -41,6 +43,7 @@ type Sandbox struct {
 	faults     []*activeFault
 	calls      []Call
 	observers  []func(Call)
+	plane      *dataPlane // nil until StartTraffic
 	closers    []io.Closer
 }
 
@@ -51,8 +54,8 @@ type version struct {
 
 // New returns the sandbox kept in opts.Dir, or else a newly seeded one.
 func New(opts Options) (*Sandbox, error) {
-	sb := &Sandbox{}
-	w, err := sb.open(opts.Dir)
+	sb := &Sandbox{dir: opts.Dir}
+	w, err := sb.open()
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("sandbox: %w", err), sb.Close())
 	}
@@ -60,11 +63,11 @@ func New(opts Options) (*Sandbox, error) {
 	return sb, nil
 }
 
-func (sb *Sandbox) open(dir string) (w *world.World, err error) {
-	if dir == "" {
+func (sb *Sandbox) open() (w *world.World, err error) {
+	if sb.dir == "" {
 		return world.Seed(), nil
 	}
-	if sb.file, err = disk.Open(dir); err != nil {
+	if sb.file, err = disk.Open(sb.dir); err != nil {
 		return nil, err
 	}
 	sb.closers = append(sb.closers, sb.file)
@@ -115,6 +118,13 @@ func (sb *Sandbox) seen(now time.Time) *world.World {
 // commit makes a fork of the current World durable, then current.
 func (sb *Sandbox) commit(next *world.World, now time.Time) error {
 	next.Settle(sb.current(), now)
+	if sb.plane != nil {
+		// Whichever World is current in the end, the sockets must match it.
+		defer func() { sb.plane.carrier.Follow(sb.current()) }()
+		if err := sb.plane.carrier.Bind(next); err != nil {
+			return fmt.Errorf("sandbox: %w", err)
+		}
+	}
 	if sb.file != nil {
 		if err := sb.file.Save(sb.current(), next); err != nil {
 			return fmt.Errorf("sandbox: save: %w", err)

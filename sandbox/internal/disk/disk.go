@@ -49,6 +49,7 @@ func (f *File) Load() (*world.World, error) {
 		return errors.Join(
 			load(tx, "elbs", w.ELBs),
 			load(tx, "pools", w.Pools),
+			load(tx, "ports", w.LocalPorts),
 			load(tx, "groups", w.Groups),
 			load(tx, "instances", w.Instances),
 			load(tx, "zones", w.Zones),
@@ -61,12 +62,13 @@ func (f *File) Load() (*world.World, error) {
 func (f *File) Save(before, after *world.World) error {
 	// The resources that there can be many of have a record each.
 	rest := *after
-	rest.ELBs, rest.Pools, rest.Groups, rest.Instances, rest.Zones = nil, nil, nil, nil, nil
+	rest.ELBs, rest.Pools, rest.LocalPorts, rest.Groups, rest.Instances, rest.Zones = nil, nil, nil, nil, nil, nil
 	return f.db.Update(func(tx *bolt.Tx) error {
 		return errors.Join(
 			save(tx, "account", nil, map[string]*world.World{world.Account: &rest}),
 			save(tx, "elbs", before.ELBs, after.ELBs),
 			save(tx, "pools", before.Pools, after.Pools),
+			save(tx, "ports", before.LocalPorts, after.LocalPorts),
 			save(tx, "groups", before.Groups, after.Groups),
 			save(tx, "instances", before.Instances, after.Instances),
 			save(tx, "zones", before.Zones, after.Zones),

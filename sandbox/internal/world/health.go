@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -53,10 +54,15 @@ func (s *Subnet) Host(n int) netip.Addr {
 	return address
 }
 
+// Listens reports whether an instance exists, runs and has a port open.
+func (i *Instance) Listens(port int32) bool {
+	return i != nil && i.State == Running && !slices.Contains(i.ClosedPorts, port)
+}
+
 // Reaches reports whether an ELB can connect to a port of an instance.
 func (s State) Reaches(e *ELB, instance string, port int32) bool {
 	i := s.Instances[instance]
-	if i == nil || i.State != Running || slices.Contains(i.ClosedPorts, port) {
+	if !i.Listens(port) {
 		return false
 	}
 	from, ok := s.Interface(e, i.Zone)
@@ -67,6 +73,7 @@ func (s State) Reaches(e *ELB, instance string, port int32) bool {
 func (w *World) Settle(before *World, now time.Time) {
 	dropPassed(w.Held, now)
 	maps.DeleteFunc(w.Pools, func(name string, _ *Pool) bool { return w.ELBs[name] == nil })
+	maps.DeleteFunc(w.LocalPorts, func(name string, _ *LocalPorts) bool { return w.ELBs[name] == nil })
 
 	changed := map[string]bool{}
 	groupChanged := func(id string) bool { return w.Groups[id] != before.Groups[id] }
@@ -111,7 +118,9 @@ func (w *World) checkMember(e *ELB, id string, m Member, now time.Time) Member {
 		return Member{}
 	}
 	check := e.HealthCheck
-	passing := !i.Unhealthy && w.Reaches(e, id, check.Port())
+	// An HTTP check carries no PROXY header, so a port that expects one fails it.
+	headerless := strings.HasPrefix(strings.ToUpper(check.Target), "HTTP") && e.ProxyProtocol(check.Port())
+	passing := !i.Unhealthy && !headerless && w.Reaches(e, id, check.Port())
 	switch {
 	case passing == m.Passing:
 		return m

@@ -34,6 +34,9 @@ type World struct {
 	Pools map[string]*Pool
 	// Held tells until when an ELB's leftover interfaces use each group.
 	Held map[string]time.Time
+	// LocalPorts, by ELB name, and DNSPort are where traffic was last carried.
+	LocalPorts map[string]*LocalPorts
+	DNSPort    int
 	// Serial counts the ids handed out, so that none is used twice.
 	Serial int
 }
@@ -79,6 +82,7 @@ func (w *World) Fork() *World {
 	f.PrefixLists = cloneMap(w.PrefixLists)
 	f.Certificates = slices.Clip(w.Certificates)
 	f.Pools = cloneMap(w.Pools)
+	f.LocalPorts = cloneMap(w.LocalPorts)
 	f.Held = cloneMap(w.Held)
 	return &f
 }

@@ -66,6 +66,12 @@ func (z *HostedZone) Named(name string) []Record {
 	return z.Records[start:end]
 }
 
+// Has reports whether a canonical name, or any name under it, has a record set.
+func (z *HostedZone) Has(name string) bool {
+	i, _ := z.Search(Record{Name: name})
+	return i < len(z.Records) && Within(z.Records[i].Name, name)
+}
+
 // Search returns where the set with r's key is, or would be.
 func (z *HostedZone) Search(r Record) (int, bool) {
 	return slices.BinarySearchFunc(z.Records, r, CompareRecords)
