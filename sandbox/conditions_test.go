@@ -123,10 +123,10 @@ func TestAGroupIsHeldAfterItsELBLetsGo(t *testing.T) {
 		a.SetGroupHold(time.Minute)
 		replacement := a.AddGroup(sandbox.Group{})
 		succeed(t, a.create(), a.applyGroups(replacement), a.delete())
-		time.Sleep(time.Minute - 1)
+		time.Sleep(time.Minute - time.Second)
 		equal(t, "replaced", codeOf(a.deleteGroup(sandbox.OfficeGroup)), "DependencyViolation")
 		equal(t, "left by a deleted ELB", codeOf(a.deleteGroup(replacement)), "DependencyViolation")
-		time.Sleep(1)
+		time.Sleep(time.Second)
 		succeed(t, a.deleteGroup(sandbox.OfficeGroup), a.deleteGroup(replacement))
 	})
 }

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -134,5 +135,17 @@ func TestTheCallLogIsBounded(t *testing.T) {
 func BenchmarkNew(b *testing.B) {
 	for b.Loop() {
 		succeed(b, errOf(sandbox.New(sandbox.Options{})))
+	}
+}
+
+func BenchmarkWriteAmong1000ELBs(b *testing.B) {
+	a := newAccount(b)
+	a.SetQuotas(sandbox.Quotas{ELBs: 1000})
+	succeed(b, a.create())
+	for i := range 999 {
+		succeed(b, a.create(named(fmt.Sprint("lb", i))))
+	}
+	for b.Loop() {
+		succeed(b, a.register(blue...))
 	}
 }

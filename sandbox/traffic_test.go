@@ -266,15 +266,13 @@ func (a *account) drainFor(seconds int32) error {
 }
 
 func TestWhatEndsAConnection(t *testing.T) {
-	for name, end := range map[string]func(*account) error{
-		"deregistering":       func(a *account) error { return a.deregister(blue[0]) },
-		"the end of draining": func(a *account) error { return errors.Join(a.drainFor(1), a.deregister(blue[0])) },
-		"re-creating a listener": func(a *account) error {
-			return errors.Join(a.unlisten(80), a.listen(listener("TCP", 80, "TCP", 30080)))
-		},
-		"deleting the ELB":        (*account).delete,
-		"closing the sandbox":     func(a *account) error { return a.Close() },
-		"stopping the node early": func(a *account) error { a.SetInstanceState(blue[0], "stopped"); return nil },
+	for name, end := range map[string]func(*account){
+		"deregistering":          func(a *account) { succeed(a.t, a.deregister(blue[0])) },
+		"the end of draining":    func(a *account) { succeed(a.t, a.drainFor(1), a.deregister(blue[0])) },
+		"re-creating a listener": func(a *account) { succeed(a.t, a.unlisten(80), a.listen(listener("TCP", 80, "TCP", 30080))) },
+		"deleting the ELB":       func(a *account) { succeed(a.t, a.delete()) },
+		"closing the sandbox":    func(a *account) { succeed(a.t, a.Close()) },
+		"stopping the node":      func(a *account) { a.SetInstanceState(blue[0], "stopped") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -282,7 +280,8 @@ func TestWhatEndsAConnection(t *testing.T) {
 			for _, protocol := range []string{"TCP", "HTTP"} {
 				a := serving(t, "", listener(protocol, 80, protocol, 30080))
 				s := a.connect()
-				succeed(t, s.ask(sandbox.HoldPath), end(a))
+				succeed(t, s.ask(sandbox.HoldPath))
+				end(a)
 				sessions = append(sessions, s)
 			}
 			succeed(t, sessions[0].awaitEnd(), sessions[1].awaitEnd())

@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"crypto/tls"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -62,6 +63,10 @@ func Serve(conn net.Conn, a Answer, config *tls.Config) {
 }
 
 func (a Answer) reply(w http.ResponseWriter, r *http.Request) {
+	// The pipe has no buffer, so hanging up on an unread body would fail its sender.
+	if _, err := io.Copy(io.Discard, r.Body); err != nil {
+		return
+	}
 	// Only the last hop was written by the ELB; a client can forge the others.
 	hops := strings.Fields(strings.ReplaceAll(r.Header.Get(ViaForwardedFor), ",", " "))
 	if len(hops) > 0 && a.Via != ViaProxy {
