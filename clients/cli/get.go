@@ -90,7 +90,7 @@ func (s *session) watch(ctx context.Context, filter claim) error {
 	for event, err := range s.Watch(ctx, filter.cluster) {
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // an interrupt is how a watch ends
+			return nil // an interrupt is how a watch ends
 		case err != nil:
 			return exitError{exitNoServer, fmt.Errorf("the watch on %s ended: %s", s.server, status.Convert(err).Message())}
 		case event.GetLb() == nil || filter.selects(event.GetLb()):
