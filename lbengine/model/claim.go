@@ -1,0 +1,83 @@
+package model
+
+import "slices"
+
+// Claim is one Service's stored request.
+type Claim struct {
+	Key      ClaimKey
+	UID      string
+	Revision int64 // grows with each change, across all claims
+	LB       string
+	Spec     Spec
+}
+
+// LB is the stored state that the owners of a load balancer have in common.
+type LB struct {
+	Name     string
+	Agreed   Config
+	Leaving  []ClaimKey // tombstones: deleted claims that AWS may still show
+	External bool       // someone else made the ELB
+	Doomed   bool       // DeleteLoadBalancer may have been sent
+	Applied  bool       // AWS has had Agreed in full
+
+	Footprint  Footprint
+	Rejections []Rejection // the lasting ones
+}
+
+// Footprint is what lbaas may have written for an LB and cannot tell from AWS
+// alone to be its own. It is stored before the write, so nothing leaks.
+type Footprint struct {
+	Addresses []string // the ELB's, and earlier ones that an alias still has
+	Records   []RecordName
+	TagKeys   []string
+	Instances []string // kept only while lbaas is a guest
+	Subnets   []string // discovered ones, which the ELB then keeps
+}
+
+// Rejection is a listener that AWS refused, and the one that stands in for it.
+type Rejection struct {
+	Wanted Listener
+	Kept   Listener // zero if the port stays closed
+	Cause  Problem
+
+	// Lasting is set if trying again would interrupt traffic again.
+	Lasting bool
+}
+
+// Desired is what one LB should be, with its owners' wishes merged.
+type Desired struct {
+	Config
+
+	Name       string
+	Deployment Deployment
+	Owners     []ClaimKey
+	Leaving    []ClaimKey
+	Hostnames  []string
+	Instances  []Instance
+
+	// Guest is set while an owner is known only from a tag. lbaas then touches
+	// only its own claims' instances, records and tags, and the backend group.
+	Guest    bool
+	External bool
+	// Evicts is set while some owner's instances must stay out of the ELB.
+	Evicts bool
+
+	Footprint  Footprint
+	Rejections []Rejection
+}
+
+// InstanceIDs returns the instances that should be registered.
+func (d Desired) InstanceIDs() []string {
+	return Map(d.Instances, func(i Instance) string { return i.ID })
+}
+
+// NodeGroups returns the groups that must admit the LB.
+func (d Desired) NodeGroups() []string {
+	var groups []string
+	for _, instance := range d.Instances {
+		if group, ok := instance.NodeGroup(); ok && !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
+	}
+	return Union(groups)
+}

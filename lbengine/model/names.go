@@ -1,0 +1,53 @@
+package model
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+// The tags that lbaas writes. They are a stored format.
+const (
+	DeploymentTag  = "lbaas/deployment"
+	ShareTag       = "lbaas/share"
+	ownerTagPrefix = "lbaas/owner/"
+)
+
+// Deployment names one installation of lbaas. It marks all that the
+// installation makes, so that several can work in one VPC.
+type Deployment string
+
+// Made reports whether a resource with these tags is the deployment's.
+func (d Deployment) Made(tags Tags) bool { return tags[DeploymentTag] == string(d) }
+
+// FrontGroup returns the name of the group that admits an LB's clients.
+func (d Deployment) FrontGroup(lb string) string { return string(d) + "-" + lb }
+
+// BackendGroup returns the name of the group that nodes admit.
+func (d Deployment) BackendGroup() string { return string(d) + "-backend" }
+
+// NodeRuleDescription marks the deployment's rules in groups that are not its own.
+func (d Deployment) NodeRuleDescription() string { return "lbaas:" + string(d) }
+
+// OwnerTag returns the key of the tag that marks a claim as an owner. The claim
+// itself is too long for a key, and is the tag's value.
+func (d Deployment) OwnerTag(key ClaimKey) string {
+	sum := sha256.Sum256([]byte(string(d) + "/" + key.String()))
+	return ownerTagPrefix + hex.EncodeToString(sum[:10])
+}
+
+// IsOwnerTag reports whether a tag key marks an owner, of any deployment.
+func IsOwnerTag(key string) bool { return strings.HasPrefix(key, ownerTagPrefix) }
+
+// Clusters returns the Kubernetes clusters that the tags assign a resource to.
+func (t Tags) Clusters() []string {
+	var clusters []string
+	for key, value := range t {
+		if name, ok := strings.CutPrefix(key, "kubernetes.io/cluster/"); ok {
+			clusters = append(clusters, name)
+		} else if key == "KubernetesCluster" {
+			clusters = append(clusters, value)
+		}
+	}
+	return Union(clusters)
+}

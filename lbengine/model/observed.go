@@ -1,0 +1,180 @@
+package model
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// ReadLag is how long a read from AWS is not trusted to show a write. A longer
+// lag costs a repeated write, which AWS ignores or refuses.
+const ReadLag = 10 * time.Second
+
+// Observed is what AWS has for one LB. Its slices and maps are never written
+// to, so a copy of the struct is a snapshot.
+type Observed struct {
+	ELB   ELB
+	Front Group // zero if there is none
+
+	// The rest is common to many LBs, and is looked up for each plan.
+	BackendGroup string
+	Admitting    []string // node groups that admit the LB
+	Subnets      []Subnet // all of the VPC's
+	Slots        []Slot
+	SlotsUnknown bool // Route 53 could not be read
+}
+
+// ELB is a Classic load balancer.
+type ELB struct {
+	Name, DNSName, ZoneID string
+	Internal              bool
+	Listeners             []Listener
+	ListenerPolicies      map[int32][]string // by port
+	ProxyPorts            []int32            // node ports; the setting outlives a listener
+	Policies              []string
+	HealthCheck           HealthCheck
+	Attributes            Attributes
+	Instances             []string
+	Subnets               []string
+	Groups                []string
+	Tags                  Tags
+	Admits                []netip.Prefix // by any group on any listener, when last read
+}
+
+// Exists tells an ELB from the zero value.
+func (e ELB) Exists() bool { return e.DNSName != "" }
+
+// Group is a security group.
+type Group struct {
+	ID, Name string
+	Rules    []Rule
+	Tags     Tags
+}
+
+// AnyProtocol is the protocol of a rule that admits everything.
+const AnyProtocol = "-1"
+
+// Rule admits one source to a range of ports.
+type Rule struct {
+	Protocol string
+	From, To int32 // for ICMP, the type and the code
+
+	// The source is one of these three.
+	Range      netip.Prefix
+	Group      string
+	PrefixList string
+
+	GroupOwner  string
+	Description string
+}
+
+// Bare returns the rule without the fields that are no part of its identity.
+func (r Rule) Bare() Rule {
+	r.GroupOwner, r.Description = "", ""
+	return r
+}
+
+// AdmitsPort reports whether the rule covers a TCP port.
+func (r Rule) AdmitsPort(port int32) bool {
+	return r.Protocol == AnyProtocol || r.Protocol == "tcp" && r.From <= port && port <= r.To
+}
+
+func (r Rule) String() string {
+	source := r.Group + r.PrefixList
+	if r.Range.IsValid() {
+		source = r.Range.String()
+	}
+	switch {
+	case r.Protocol == AnyProtocol:
+		return "all traffic from " + source
+	case r.Protocol == "icmp":
+		return fmt.Sprintf("icmp %d/%d from %s", r.From, r.To, source)
+	case r.From == r.To:
+		return fmt.Sprintf("%s %d from %s", r.Protocol, r.From, source)
+	}
+	return fmt.Sprintf("%s %d-%d from %s", r.Protocol, r.From, r.To, source)
+}
+
+// Running is the only state in which an instance can be registered.
+const Running = "running"
+
+// Instance is an EC2 instance.
+type Instance struct {
+	ID, Zone      string
+	State         string // EC2's word, or why else the instance cannot be used
+	Groups        []string
+	ClusterGroups []string // those of several Groups that have a cluster's tag
+}
+
+// NodeGroup returns the group in which the instance is to admit load balancers.
+// Among several untagged groups there is no telling what else one guards.
+func (i Instance) NodeGroup() (string, bool) {
+	switch {
+	case len(i.ClusterGroups) > 0:
+		return i.ClusterGroups[0], true
+	case len(i.Groups) == 1:
+		return i.Groups[0], true
+	}
+	return "", false
+}
+
+// Health is an ELB's verdict on an instance.
+type Health struct {
+	InstanceID, State, Reason string
+}
+
+// InService reports whether the instance gets traffic.
+func (h Health) InService() bool { return h.State == "InService" }
+
+// Subnet is a subnet of the VPC.
+type Subnet struct {
+	ID, Zone      string
+	Public        bool // it routes to an internet gateway
+	Edge          bool // it is in a Local Zone or the like, where no ELB can be
+	FreeAddresses int32
+	Tags          Tags
+}
+
+// RecordName is a hostname in a hosted zone.
+type RecordName struct {
+	ZoneID, Name string
+}
+
+// Alias is the target of an alias record, spelt as Route 53 has it, since a
+// delete must match exactly.
+type Alias struct {
+	DNSName, ZoneID string
+	EvaluateHealth  bool
+}
+
+// Address returns the target in the form that an ELB's DNSName is compared in.
+func (a Alias) Address() string {
+	return strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(a.DNSName), "."), "dualstack.")
+}
+
+// Occupant is what Route 53 has at one name.
+type Occupant struct {
+	Alias     Alias  // the plain alias A record, if there is one
+	Other     string // any other record that answers address queries
+	Delegated bool   // the name has NS records
+}
+
+// Slot is a place where an LB's alias should be, or may still be.
+type Slot struct {
+	RecordName
+	Occupant
+
+	Wanted bool
+	// Copy marks a public name's copy in a private zone, which gives way to any
+	// other record.
+	Copy bool
+	// Yields is set if the occupant is such a copy, of another LB.
+	Yields bool
+}
+
+// Zone is a Route 53 hosted zone.
+type Zone struct {
+	ID, Name string
+	Private  bool
+}

@@ -1,0 +1,165 @@
+// Package plan works out the writes that take a load balancer from what AWS has
+// to what its owners want. It is pure, so a dry run shows the very plan that a
+// real one carries out, and creating, editing, repairing and deleting are one
+// path.
+//
+// Steps are ordered so that traffic keeps flowing and nothing is exposed early.
+// Steps that do not name each other may run at once.
+package plan
+
+import (
+	"slices"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Plan is the way from one observed state to the desired one.
+type Plan struct {
+	Steps []Step
+	// Problems are the wishes that no step can fulfil.
+	Problems model.Problems
+	// Footprint must be stored before the steps run.
+	Footprint model.Footprint
+	// Result is the state once every step has run.
+	Result model.Observed
+}
+
+// Step is one change, and its place among the others.
+type Step struct {
+	Change model.Change
+	// Needs are earlier steps that must succeed first.
+	Needs Steps
+	// After are earlier steps that must end first, however they end.
+	After Steps
+	// IfRefused is what to plan with next if AWS refuses the change.
+	IfRefused []model.Rejection
+}
+
+// Steps are positions in a Plan.
+type Steps []int
+
+// Make returns the plan for one LB. It has no steps if AWS already matches.
+func Make(want model.Desired, have model.Observed) Plan {
+	p := &planner{want: want, was: have, Plan: Plan{Result: have}}
+	switch {
+	case want.Guest:
+		p.visit()
+	case len(want.Owners) == 0:
+		p.destroy()
+	default:
+		p.manage()
+	}
+	p.Footprint = p.footprint()
+	return p.Plan
+}
+
+// planner builds a Plan. Result shows every step added so far, so each part
+// compares against the state that its own steps will meet.
+type planner struct {
+	Plan
+
+	want model.Desired
+	was  model.Observed
+	// created is the step that makes the ELB, which all later ones need.
+	created Steps
+}
+
+func (p *planner) manage() {
+	front, restricted := p.frontGroup()
+	groups, glued := p.groups(front)
+	subnets := p.chooseSubnets()
+	listeners := p.acceptedListeners()
+	if !p.was.ELB.Exists() && !p.create(listeners, subnets, groups, slices.Concat(restricted, glued.group)) {
+		p.records()
+		return
+	}
+	guarded := p.attach(groups, slices.Concat(restricted, glued.all()))
+	p.moveSubnets(subnets)
+	p.settings()
+
+	// Instances of an owner that has gone must never see the new node ports.
+	var evicted Steps
+	if (p.want.Evicts || p.want.Leaving != nil) && p.rewires(listeners) {
+		evicted = p.deregister(nil)
+	}
+	wired := p.listeners(listeners, guarded, evicted)
+	instances := p.instances(wired, glued.all())
+	p.tags(slices.Concat(evicted, instances, p.records()))
+}
+
+// visit plans for an ELB that has an owner whose wishes are unknown.
+func (p *planner) visit() {
+	elb := p.was.ELB
+	if invited := elb.Exists() && (!p.want.External || elb.Tags[model.ShareTag] == p.want.ShareTag); !invited && p.want.Owners != nil {
+		p.Problems.Addf(model.Conflict, "load balancer",
+			"%s, which lbaas did not make, is gone or has lost the secret's tag; restore it, or delete the claim and ensure it again", p.want.Name)
+		return
+	}
+	if !elb.Exists() {
+		p.records()
+		return
+	}
+	var glued Steps
+	if p.want.Owners != nil {
+		glued = p.glueAsGuest()
+	}
+	left := slices.Concat(p.instances(nil, glued), p.records())
+	if p.want.Owners == nil && p.want.External {
+		// Other tag-only owners are lbaas's own, and still need the group.
+		if rest := model.Without(elb.Groups, []string{p.was.BackendGroup}); rest != nil {
+			left = slices.Concat(left, p.attach(rest, left))
+		}
+	}
+	p.tags(left)
+}
+
+// destroy deletes the ELB even if it was not seen, since a read can lag behind
+// a create. Records go first, so that no alias dangles.
+func (p *planner) destroy() {
+	if unlinked := p.records(); !p.was.SlotsUnknown {
+		p.add(model.DeleteELB{Name: p.want.Name}, unlinked)
+	}
+}
+
+func (p *planner) create(listeners []model.Listener, subnets, groups []string, needs Steps) bool {
+	if listeners == nil || subnets == nil {
+		return false
+	}
+	elb := model.ELB{
+		Name:       p.want.Name,
+		DNSName:    model.NewAddress,
+		Internal:   p.want.Internal,
+		Attributes: model.Attributes{IdleTimeout: 60}, // AWS's defaults
+		Subnets:    subnets,
+		Groups:     groups,
+		Tags:       p.elbTags(),
+	}
+	elb.SetListeners(listeners)
+	secure := model.Filter(listeners, func(l model.Listener) bool { return l.Protocol.Secure() })
+	p.created = p.addStep(Step{
+		Change:    model.CreateELB{ELB: elb},
+		Needs:     needs,
+		IfRefused: model.Map(secure, func(l model.Listener) model.Rejection { return model.Rejection{Wanted: l} }),
+	})
+	return true
+}
+
+func (p *planner) settings() {
+	if p.Result.ELB.HealthCheck != p.want.HealthCheck {
+		p.add(model.SetHealthCheck{Check: p.want.HealthCheck})
+	}
+	if p.Result.ELB.Attributes != p.want.Attributes {
+		p.add(model.SetAttributes{Attributes: p.want.Attributes})
+	}
+}
+
+func (p *planner) add(change model.Change, needs ...Steps) Steps {
+	return p.addStep(Step{Change: change, Needs: slices.Concat(needs...)})
+}
+
+func (p *planner) addStep(step Step) Steps {
+	step.Needs = model.Union(step.Needs, p.created)
+	step.Change.Apply(&p.Result)
+	p.Steps = append(p.Steps, step)
+	return Steps{len(p.Steps) - 1}
+}

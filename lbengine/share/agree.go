@@ -1,0 +1,164 @@
+package share
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// ExternalOwner stands for whoever put a share tag on an ELB of their own.
+const ExternalOwner = "external"
+
+// Party is an LB with its owners, and its ELB as last seen.
+type Party struct {
+	model.LB
+
+	Deployment model.Deployment
+	Claims     []model.Claim // by key
+	ELB        model.ELB
+}
+
+// Keys returns the keys of the party's claims.
+func (p Party) Keys() []model.ClaimKey {
+	return model.Map(p.Claims, func(c model.Claim) model.ClaimKey { return c.Key })
+}
+
+// TagOnly returns the owners that are known only from the ELB's tags.
+func (p Party) TagOnly() []string {
+	stored := model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag)
+	var owners []string
+	for key, claim := range p.ELB.Tags {
+		if model.IsOwnerTag(key) && !slices.Contains(stored, key) {
+			owners = append(owners, claim)
+		}
+	}
+	if p.External {
+		owners = append(owners, ExternalOwner)
+	}
+	slices.Sort(owners)
+	return owners
+}
+
+// Guest reports whether the LB has an owner whose wishes lbaas does not know.
+func (p Party) Guest() bool { return len(p.TagOnly()) > 0 }
+
+// Owns reports whether the claim is an owner, if only by its tag.
+func (p Party) Owns(key model.ClaimKey) bool {
+	if slices.Contains(p.Keys(), key) {
+		return true
+	}
+	_, tagged := p.ELB.Tags[p.Deployment.OwnerTag(key)]
+	return tagged && !slices.Contains(p.Leaving, key)
+}
+
+// With returns the party after a claim has joined or changed, or why it may not.
+func (p Party) With(claim model.Claim) (Party, error) {
+	if err := p.check(claim); err != nil {
+		return Party{}, err
+	}
+	claim.LB = p.Name
+	p.Claims = append(p.others(claim.Key), claim)
+	slices.SortFunc(p.Claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
+	p.Leaving = model.Without(p.Leaving, []model.ClaimKey{claim.Key})
+	return p.Agree(), nil
+}
+
+// Without returns the party after a claim has been deleted.
+func (p Party) Without(key model.ClaimKey) Party {
+	p.Claims = p.others(key)
+	p.Leaving = slices.Concat(p.Leaving, []model.ClaimKey{key})
+	return p.Agree()
+}
+
+func (p Party) others(key model.ClaimKey) []model.Claim {
+	return model.Filter(p.Claims, func(c model.Claim) bool { return c.Key != key })
+}
+
+func (p Party) check(claim model.Claim) error {
+	wanted, owner := claim.Spec.Config, p.Owns(claim.Key)
+	owners := len(p.Claims) + len(p.TagOnly())
+	switch {
+	case owner && wanted.Internal != p.Agreed.Internal:
+		return model.Problemf(model.Conflict, "internal",
+			"the load balancer is %s, and AWS cannot change that; to get an %s one, with a new address, delete the claim and ensure it again",
+			model.Scheme(p.Agreed.Internal), model.Scheme(wanted.Internal))
+	case owner, owners == 0:
+		return nil
+	case owners >= model.MaxOwners:
+		return model.Problemf(model.Exhausted, "secret",
+			"its load balancer already has %d owners, the most that one can have; delete a claim or use another secret", owners)
+	}
+	differences := Differences(wanted, p.Terms(wanted))
+	matchesHeld := slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Spec.Config.Equal(wanted) })
+	if differences == nil || matchesHeld {
+		return nil
+	}
+	return model.Problems(model.Map(differences, func(d Difference) model.Problem {
+		return model.Problemf(model.Conflict, d.Field,
+			"this claim has %s, but the load balancer of its secret has %s; match it or use another secret", d.Wanted, d.Current)
+	}))
+}
+
+// Agree returns the party with Agreed brought up to date. A change takes effect
+// once every owner has made it, or once no owner can serve the old settings.
+func (p Party) Agree() Party {
+	next := p.Agreed
+	switch {
+	case len(p.Claims) == 0:
+	case p.Guest():
+		// The other owners' word is the ELB itself.
+		if p.ELB.Exists() {
+			next.Listeners = p.ELB.Listeners
+		}
+	default:
+		newest := slices.MaxFunc(p.Claims, func(a, b model.Claim) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
+		// The secret is agreed on its own, so that a leaked one can be replaced
+		// while some other change is held.
+		sameSecret, sameRest, served := true, true, false
+		for _, claim := range p.Claims {
+			config := claim.Spec.Config
+			sameSecret = sameSecret && config.ShareTag == newest.ShareTag
+			config.ShareTag = newest.ShareTag
+			sameRest = sameRest && config.Equal(newest)
+			served = served || Serves(config, p.Agreed)
+		}
+		if sameRest || !served {
+			next = newest
+		}
+		next.ShareTag = p.Agreed.ShareTag
+		if sameSecret {
+			next.ShareTag = newest.ShareTag
+		}
+	}
+	if !next.Equal(p.Agreed) {
+		p.Agreed, p.Applied = next, false
+	}
+	return p
+}
+
+// Terms returns what an owner that asks for wanted is held to: the agreed
+// settings or, for a guest, the ELB's scheme, listeners and source ranges.
+func (p Party) Terms(wanted model.Config) model.Config {
+	if !p.Guest() {
+		return p.Agreed
+	}
+	terms := wanted
+	terms.ShareTag, terms.Internal, terms.Listeners = p.Agreed.ShareTag, p.Agreed.Internal, p.Agreed.Listeners
+	if wanted.HasFrontGroup() && !slices.Equal(wanted.SourceRanges, []netip.Prefix{model.Everyone}) {
+		terms.SourceRanges = p.ELB.Admits
+	}
+	return terms
+}
+
+// Serves reports whether an owner's instances may take traffic under the terms.
+// A node port that the owner gave up may now be another Service's.
+func Serves(owner, terms model.Config) bool {
+	for _, live := range terms.Listeners {
+		if own, _ := model.ListenerOn(owner.Listeners, live.Port); !own.SameBackend(live) {
+			return false
+		}
+	}
+	return owner.HealthCheck.Port == terms.HealthCheck.Port
+}

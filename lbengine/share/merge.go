@@ -1,0 +1,96 @@
+package share
+
+import (
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Fleet is what is known of the instances that a party might use.
+type Fleet struct {
+	Clusters  map[string]model.Cluster
+	Instances map[string]model.Instance // must hold all that Candidates returns
+}
+
+// Candidates returns the instances that Merge will need to know about.
+func (p Party) Candidates(clusters map[string]model.Cluster) []string {
+	if len(p.Claims) == 0 {
+		return nil
+	}
+	lists := [][]string{p.ELB.Instances}
+	for _, claim := range p.Claims {
+		lists = append(lists, asked(claim, clusters[claim.Key.Cluster]))
+	}
+	return model.Union(lists...)
+}
+
+func asked(claim model.Claim, cluster model.Cluster) []string {
+	if claim.Spec.InstanceIDs != nil {
+		return claim.Spec.InstanceIDs
+	}
+	return cluster.Select(claim.Spec.NodeLabels)
+}
+
+// Merge returns what the LB should be: the agreed settings, with the hostnames
+// of all owners and the instances of those that can serve. Its problems are
+// warnings about instances.
+func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
+	desired := model.Desired{
+		Config:     p.Agreed,
+		Name:       p.Name,
+		Deployment: p.Deployment,
+		Owners:     p.Keys(),
+		Leaving:    p.Leaving,
+		Guest:      p.Guest(),
+		External:   p.External,
+		Footprint:  p.Footprint,
+		Rejections: p.Rejections,
+	}
+	var warnings model.Problems
+	var instances []string
+	for _, claim := range p.Claims {
+		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
+		if Serves(claim.Spec.Config, p.Terms(claim.Spec.Config)) {
+			instances = model.Union(instances, p.instancesOf(claim, fleet, &warnings))
+		} else {
+			desired.Evicts = true
+		}
+	}
+	desired.Instances = model.Map(instances, func(id string) model.Instance { return fleet.Instances[id] })
+	return desired, warnings
+}
+
+// instancesOf returns the instances that should be registered for a claim. A
+// typo or a bad moment must not stop traffic, so a claim with nothing usable
+// keeps what it has.
+func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Problems) []string {
+	subject := "instances of " + claim.Key.String()
+	cluster := fleet.Clusters[claim.Key.Cluster]
+	ids := asked(claim, cluster)
+	unusable := model.Filter(ids, func(id string) bool { return fleet.Instances[id].State != model.Running })
+	skipped := model.Without(unusable, p.ELB.Instances)
+	if skipped != nil {
+		warnings.Addf(model.Warning, subject, "skipped %s; they are registered once they can be",
+			model.List(model.Map(skipped, func(id string) string { return id + " (" + fleet.Instances[id].State + ")" })))
+	}
+	if len(unusable) < len(ids) {
+		return model.Without(ids, skipped)
+	}
+
+	kept := model.Common(p.ELB.Instances, model.Union(ids, cluster.Select(nil)))
+	switch alone := len(p.Claims) == 1 && p.Leaving == nil; {
+	case alone && p.Guest():
+		kept = model.Common(p.ELB.Instances, p.Footprint.Instances)
+	case alone:
+		kept = p.ELB.Instances
+	}
+	cause := "none of them is running"
+	if ids == nil && cluster.Nodes == nil {
+		cause = "the cluster has no nodes; send them with SetNodes"
+	} else if ids == nil {
+		cause = "no node has the labels that it asks for; check target-node-labels"
+	}
+	if kept != nil {
+		cause += "; those registered before stay"
+	}
+	warnings.Addf(model.Warning, subject, "%s", cause)
+	return kept
+}
