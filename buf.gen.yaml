@@ -1,5 +1,4 @@
 version: v2
-clean: true
 plugins:
   - local: [go, tool, protoc-gen-go]
     out: gen
@@ -15,7 +14,9 @@ plugins:
   - local: [go, tool, protoc-gen-openapiv2]
     out: gen
     strategy: all
-    types: [lbaas.v1]
+    types: [lbaas.v1.LBService]
     opt:
       - grpc_api_configuration=proto/rest.yaml
       - openapi_configuration=proto/openapi.yaml
+      - allow_merge=true
+      - merge_file_name=openapi

@@ -18,7 +18,7 @@ type LB struct {
 	Leaving  []ClaimKey // tombstones: deleted claims that AWS may still show
 	External bool       // someone else made the ELB
 	Doomed   bool       // DeleteLoadBalancer may have been sent
-	Applied  bool       // AWS has had Agreed in full
+	Applied  bool       // the ELB has had the agreed attributes, which are costly to read
 
 	Footprint  Footprint
 	Rejections []Rejection // the lasting ones
@@ -38,7 +38,7 @@ type Footprint struct {
 type Rejection struct {
 	Wanted Listener
 	Kept   Listener // zero if the port stays closed
-	Cause  Problem
+	Cause  string
 
 	// Lasting is set if trying again would interrupt traffic again.
 	Lasting bool

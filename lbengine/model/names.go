@@ -36,8 +36,16 @@ func (d Deployment) OwnerTag(key ClaimKey) string {
 	return ownerTagPrefix + hex.EncodeToString(sum[:10])
 }
 
-// IsOwnerTag reports whether a tag key marks an owner, of any deployment.
-func IsOwnerTag(key string) bool { return strings.HasPrefix(key, ownerTagPrefix) }
+// Owners returns the keys of the tags that mark owners, of any deployment.
+func (t Tags) Owners() []string {
+	var keys []string
+	for key := range t {
+		if strings.HasPrefix(key, ownerTagPrefix) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
 
 // Clusters returns the Kubernetes clusters that the tags assign a resource to.
 func (t Tags) Clusters() []string {

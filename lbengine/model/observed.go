@@ -119,6 +119,16 @@ func (i Instance) NodeGroup() (string, bool) {
 	return "", false
 }
 
+// Unusable returns those of the instances that cannot be registered.
+func Unusable(ids []string, known map[string]Instance) []string {
+	return Filter(ids, func(id string) bool { return known[id].State != Running })
+}
+
+// ListStates names instances, each with its state.
+func ListStates(ids []string, known map[string]Instance) string {
+	return List(Map(ids, func(id string) string { return id + " (" + known[id].State + ")" }))
+}
+
 // Health is an ELB's verdict on an instance.
 type Health struct {
 	InstanceID, State, Reason string
@@ -160,12 +170,18 @@ type Occupant struct {
 	Delegated bool   // the name has NS records
 }
 
+// PointsAt reports whether the occupant is an alias to the ELB.
+func (o Occupant) PointsAt(elb ELB) bool {
+	return elb.Exists() && strings.EqualFold(o.Alias.Address(), elb.DNSName)
+}
+
 // Slot is a place where an LB's alias should be, or may still be.
 type Slot struct {
 	RecordName
 	Occupant
 
-	Wanted bool
+	Wanted  bool
+	Private bool // an internal LB's place in a private zone
 	// Copy marks a public name's copy in a private zone, which gives way to any
 	// other record.
 	Copy bool

@@ -21,7 +21,7 @@ func (p *planner) acceptedListeners() []model.Listener {
 			if r.Kept != (model.Listener{}) {
 				outcome = "the port still serves " + r.Kept.String()
 			}
-			p.Problems.Addf(r.Cause.Kind, model.ListenerSubject(l.Port), "%s; %s", r.Cause.Message, outcome)
+			p.Problems.Addf(model.Conflict, model.ListenerSubject(l.Port), "%s; %s", r.Cause, outcome)
 			l = r.Kept
 		}
 		if l != (model.Listener{}) {

@@ -38,6 +38,30 @@ type Step struct {
 // Steps are positions in a Plan.
 type Steps []int
 
+// Removes reports whether a step takes away something that an owner added.
+func (p Plan) Removes() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool {
+		switch c := s.Change.(type) {
+		case model.Deregister, model.RemoveTags, model.DeleteELB:
+			return true
+		case model.SetAlias:
+			return c.New == model.Alias{}
+		}
+		return false
+	})
+}
+
+// MovesInstances reports whether a step registers or deregisters instances.
+func (p Plan) MovesInstances() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool {
+		switch s.Change.(type) {
+		case model.Register, model.Deregister, model.AdmitToNodes:
+			return true
+		}
+		return false
+	})
+}
+
 // Make returns the plan for one LB. It has no steps if AWS already matches.
 func Make(want model.Desired, have model.Observed) Plan {
 	p := &planner{want: want, was: have, Plan: Plan{Result: have}}
@@ -89,16 +113,16 @@ func (p *planner) manage() {
 
 // visit plans for an ELB that has an owner whose wishes are unknown.
 func (p *planner) visit() {
-	elb := p.was.ELB
-	if invited := elb.Exists() && (!p.want.External || elb.Tags[model.ShareTag] == p.want.ShareTag); !invited && p.want.Owners != nil {
-		p.Problems.Addf(model.Conflict, "load balancer",
-			"%s, which lbaas did not make, is gone or has lost the secret's tag; restore it, or delete the claim and ensure it again", p.want.Name)
-		return
-	}
-	if !elb.Exists() {
+	if !p.invited() {
+		if p.want.Owners != nil {
+			p.Problems.Addf(model.Conflict, "load balancer",
+				"%s, which lbaas did not make, is gone or has lost its tags; restore it, or delete the claim and ensure it again", p.want.Name)
+		}
+		p.was.ELB, p.Result.ELB = model.ELB{}, model.ELB{}
 		p.records()
 		return
 	}
+	elb := p.was.ELB
 	var glued Steps
 	if p.want.Owners != nil {
 		glued = p.glueAsGuest()
@@ -111,6 +135,14 @@ func (p *planner) visit() {
 		}
 	}
 	p.tags(left)
+}
+
+// invited reports whether the ELB is still the one that the claims joined, and
+// not another that has been given its name.
+func (p *planner) invited() bool {
+	tags := p.was.ELB.Tags
+	ours := model.Map(slices.Concat(p.want.Owners, p.want.Leaving), p.want.Deployment.OwnerTag)
+	return !p.want.External || model.Common(ours, tags.Owners()) != nil || p.want.ShareTag != "" && tags[model.ShareTag] == p.want.ShareTag
 }
 
 // destroy deletes the ELB even if it was not seen, since a read can lag behind

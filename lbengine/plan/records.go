@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -19,7 +18,7 @@ func (p *planner) records() (removed Steps) {
 			if p.ours(slot) {
 				removed = append(removed, p.add(change)...)
 			}
-		case !elb.Exists(), pointsAt(slot, elb):
+		case !elb.Exists(), slot.PointsAt(elb):
 		case vacant, p.ours(slot), slot.Yields && p.want.Internal:
 			change.New = target
 			p.add(change)
@@ -40,15 +39,11 @@ func (p *planner) records() (removed Steps) {
 // ours reports whether the slot has an alias to the ELB, or to an address that
 // it had before it was lost and made again.
 func (p *planner) ours(slot model.Slot) bool {
-	return pointsAt(slot, p.was.ELB) || slices.Contains(p.want.Footprint.Addresses, slot.Alias.Address())
-}
-
-func pointsAt(slot model.Slot, elb model.ELB) bool {
-	return elb.Exists() && slot.Alias.Address() == strings.ToLower(elb.DNSName)
+	return slot.PointsAt(p.was.ELB) || slices.Contains(p.want.Footprint.Addresses, slot.Alias.Address())
 }
 
 // Hostnames returns the wanted names that point at the ELB.
 func Hostnames(o model.Observed) []string {
-	live := model.Filter(o.Slots, func(s model.Slot) bool { return s.Wanted && !s.Copy && pointsAt(s, o.ELB) })
+	live := model.Filter(o.Slots, func(s model.Slot) bool { return s.Wanted && !s.Copy && s.PointsAt(o.ELB) })
 	return model.Union(model.Map(live, func(s model.Slot) string { return s.Name }))
 }

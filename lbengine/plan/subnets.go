@@ -14,7 +14,9 @@ const minFreeAddresses = 8
 // Subnets returns the subnets that an LB should be in, one per zone, given the
 // VPC's and those that its ELB is in now.
 func Subnets(want model.Desired, vpc []model.Subnet, current []string) ([]model.Subnet, error) {
-	usable := func(s model.Subnet) bool { return s.FreeAddresses >= minFreeAddresses || slices.Contains(current, s.ID) }
+	usable := func(s model.Subnet) bool {
+		return s.FreeAddresses >= minFreeAddresses || slices.Contains(current, s.ID)
+	}
 	if want.Subnets != nil {
 		return named(want.Subnets, vpc, usable)
 	}

@@ -8,51 +8,6 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// ExternalOwner stands for whoever put a share tag on an ELB of their own.
-const ExternalOwner = "external"
-
-// Party is an LB with its owners, and its ELB as last seen.
-type Party struct {
-	model.LB
-
-	Deployment model.Deployment
-	Claims     []model.Claim // by key
-	ELB        model.ELB
-}
-
-// Keys returns the keys of the party's claims.
-func (p Party) Keys() []model.ClaimKey {
-	return model.Map(p.Claims, func(c model.Claim) model.ClaimKey { return c.Key })
-}
-
-// TagOnly returns the owners that are known only from the ELB's tags.
-func (p Party) TagOnly() []string {
-	stored := model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag)
-	var owners []string
-	for key, claim := range p.ELB.Tags {
-		if model.IsOwnerTag(key) && !slices.Contains(stored, key) {
-			owners = append(owners, claim)
-		}
-	}
-	if p.External {
-		owners = append(owners, ExternalOwner)
-	}
-	slices.Sort(owners)
-	return owners
-}
-
-// Guest reports whether the LB has an owner whose wishes lbaas does not know.
-func (p Party) Guest() bool { return len(p.TagOnly()) > 0 }
-
-// Owns reports whether the claim is an owner, if only by its tag.
-func (p Party) Owns(key model.ClaimKey) bool {
-	if slices.Contains(p.Keys(), key) {
-		return true
-	}
-	_, tagged := p.ELB.Tags[p.Deployment.OwnerTag(key)]
-	return tagged && !slices.Contains(p.Leaving, key)
-}
-
 // With returns the party after a claim has joined or changed, or why it may not.
 func (p Party) With(claim model.Claim) (Party, error) {
 	if err := p.check(claim); err != nil {
@@ -80,7 +35,7 @@ func (p Party) check(claim model.Claim) error {
 	wanted, owner := claim.Spec.Config, p.Owns(claim.Key)
 	owners := len(p.Claims) + len(p.TagOnly())
 	switch {
-	case owner && wanted.Internal != p.Agreed.Internal:
+	case (owner || owners == 0) && wanted.Internal != p.Agreed.Internal:
 		return model.Problemf(model.Conflict, "internal",
 			"the load balancer is %s, and AWS cannot change that; to get an %s one, with a new address, delete the claim and ensure it again",
 			model.Scheme(p.Agreed.Internal), model.Scheme(wanted.Internal))
@@ -132,9 +87,10 @@ func (p Party) Agree() Party {
 			next.ShareTag = newest.ShareTag
 		}
 	}
-	if !next.Equal(p.Agreed) {
-		p.Agreed, p.Applied = next, false
+	if !slices.Equal(next.Listeners, p.Agreed.Listeners) {
+		p.Rejections = nil
 	}
+	p.Agreed, p.Applied = next, p.Applied && next.Attributes == p.Agreed.Attributes
 	return p
 }
 

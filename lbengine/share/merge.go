@@ -65,11 +65,10 @@ func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Probl
 	subject := "instances of " + claim.Key.String()
 	cluster := fleet.Clusters[claim.Key.Cluster]
 	ids := asked(claim, cluster)
-	unusable := model.Filter(ids, func(id string) bool { return fleet.Instances[id].State != model.Running })
+	unusable := model.Unusable(ids, fleet.Instances)
 	skipped := model.Without(unusable, p.ELB.Instances)
 	if skipped != nil {
-		warnings.Addf(model.Warning, subject, "skipped %s; they are registered once they can be",
-			model.List(model.Map(skipped, func(id string) string { return id + " (" + fleet.Instances[id].State + ")" })))
+		warnings.Addf(model.Warning, subject, "skipped %s; they are registered once they can be", model.ListStates(skipped, fleet.Instances))
 	}
 	if len(unusable) < len(ids) {
 		return model.Without(ids, skipped)

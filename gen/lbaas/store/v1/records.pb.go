@@ -448,7 +448,7 @@ type LB struct {
 	External bool `protobuf:"varint,6,opt,name=external,proto3" json:"external,omitempty"`
 	// DeleteLoadBalancer may have been sent, so the LB takes no new owner.
 	Doomed bool `protobuf:"varint,7,opt,name=doomed,proto3" json:"doomed,omitempty"`
-	// AWS has had the agreed settings in full.
+	// The ELB has had the agreed attributes, so a restart need not read them.
 	Applied       bool         `protobuf:"varint,8,opt,name=applied,proto3" json:"applied,omitempty"`
 	Footprint     *Footprint   `protobuf:"bytes,9,opt,name=footprint,proto3" json:"footprint,omitempty"`
 	Rejections    []*Rejection `protobuf:"bytes,10,rep,name=rejections,proto3" json:"rejections,omitempty"`

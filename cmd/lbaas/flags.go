@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lbaas-project/lbaas/clients/cli"
+	"github.com/lbaas-project/lbaas/lbengine/spec"
+)
+
+// config is what `lbaas serve` is told.
+type config struct {
+	dataDir, grpcAddr, httpAddr string
+	plaintext                   bool
+	sandbox                     bool
+	vpc, deployment             string
+	elbSecurityGroup            string
+	sweepInterval               time.Duration
+	rateScale                   float64
+	logLevel                    slog.Level
+}
+
+func serveCommand() *cobra.Command {
+	var c config
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the service",
+		Long: `Run the service, for one VPC.
+
+The region, credentials and endpoints come from the AWS SDK's standard chain
+(AWS_REGION, AWS_PROFILE, AWS_ENDPOINT_URL, a role). With --sandbox it needs no
+AWS account, and works on a local stand-in instead.`,
+		Example: "  lbaas serve --sandbox\n  AWS_REGION=eu-west-1 lbaas serve --vpc vpc-0123456789abcdef0",
+		Args:    cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error { return c.check() },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return serve(cmd.Context(), c, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&c.dataDir, "data-dir", cli.DefaultDataDir(), "`folder` for the store, the admin token and the server's key")
+	f.StringVar(&c.grpcAddr, "grpc-addr", cli.DefaultGRPCAddr, "`address` to serve gRPC on")
+	f.StringVar(&c.httpAddr, "http-addr", "127.0.0.1:7071", "`address` to serve REST on")
+	f.BoolVar(&c.plaintext, "behind-tls-proxy", false, "allow addresses other than loopback, because a proxy in front terminates TLS")
+	f.BoolVar(&c.sandbox, "sandbox", false, "work on a local stand-in for AWS")
+	f.StringVar(&c.vpc, "vpc", "", "`id` of the VPC that the load balancers go in")
+	f.StringVar(&c.deployment, "deployment", "lbaas", "`name` that marks what this server makes in AWS; each server in a VPC needs its own")
+	f.StringVar(&c.elbSecurityGroup, "elb-security-group", "", "`id` of one existing group for all ELBs, in place of a group each")
+	f.DurationVar(&c.sweepInterval, "sweep-interval", time.Minute, "time between searches for drift")
+	f.Float64Var(&c.rateScale, "aws-rate-scale", 1, "multiplies AWS's documented request rates, for raised limits and stand-ins")
+	f.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
+	return cmd
+}
+
+// The name goes into tags and the names of groups, which must not start with sg-.
+var deploymentName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+
+func (c *config) check() (err error) {
+	c.vpc = strings.TrimSpace(c.vpc)
+	switch {
+	case c.vpc == "" && !c.sandbox:
+		return errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
+	case !deploymentName.MatchString(c.deployment) || strings.HasPrefix(c.deployment+"-", "sg-"):
+		return fmt.Errorf("--deployment %q will not do; use up to 63 lower-case letters, digits and hyphens, not starting with sg-", c.deployment)
+	case c.sweepInterval <= 0:
+		return fmt.Errorf("--sweep-interval %s is not positive; give a time such as 60s", c.sweepInterval)
+	case !(c.rateScale > 0 && c.rateScale <= math.MaxInt32):
+		return fmt.Errorf("--aws-rate-scale %g is out of range; give a positive factor such as 2", c.rateScale)
+	}
+	if c.elbSecurityGroup != "" {
+		if c.elbSecurityGroup, err = spec.GroupID(c.elbSecurityGroup); err != nil {
+			return fmt.Errorf("--elb-security-group: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package lbengine
+
+import (
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
+)
+
+// balancer is one LB in memory.
+type balancer struct {
+	// Guarded by Engine.mu.
+	snapshot
+	inbox inbox
+
+	// Only the LB's worker uses this, and the queue runs one at a time.
+	memory memory
+}
+
+// snapshot is an LB's stored state with the result of its last pass. What it
+// refers to is never written to, so a copy can be read without a lock.
+type snapshot struct {
+	share.Party
+
+	front     model.Group
+	hostnames []string // those that point at the ELB
+	problems  model.Problems
+	pending   bool // an edit has yet to go through a pass
+}
+
+// inbox is what has happened to an LB since its worker last looked. Any number
+// of requests are served by one pass.
+type inbox struct {
+	edited  bool
+	asked   bool   // an owner asked again: read afresh, and retry what was refused
+	cluster string // who pays for the calls
+	reading *reading
+	waiters []chan<- outcome
+}
+
+// outcome is the result of a pass.
+type outcome struct {
+	snapshot
+
+	changes []model.Summary
+	// instancesLeft is set if instances could not all be put in or taken out.
+	instancesLeft bool
+}
+
+// submit wakes an LB's worker for a caller, and returns where the outcome will
+// arrive. It needs e.mu.
+func (e *Engine) submit(b *balancer, cluster string) <-chan outcome {
+	done := make(chan outcome, 1)
+	b.inbox.waiters = append(b.inbox.waiters, done)
+	b.inbox.cluster = cluster
+	e.queue.Add(b.Name)
+	return done
+}
+
+// edit stores an LB's next state, and tells its worker and the watchers. It
+// needs e.mu, and a commit.
+func (e *Engine) edit(b *balancer, next share.Party) {
+	e.ledger.save(b, next)
+	b.inbox.edited, b.pending = true, true
+	e.queue.Forget(b.Name)
+	e.publish(b.Party)
+}

@@ -1,0 +1,121 @@
+// Package cloud is lbaas's only door to AWS. It reads, writes, caches and paces,
+// and decides nothing. Its errors are model.Problems.
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Options says where to work.
+type Options struct {
+	VPC        string
+	Deployment model.Deployment
+	// RateScale multiplies AWS's documented request rates.
+	RateScale float64
+	// StandIn replaces AWS. Without it, the region, credentials and endpoints
+	// come from the SDK's standard chain.
+	StandIn *StandIn
+}
+
+// StandIn is a server that speaks AWS's protocols. It is given fake credentials,
+// and nothing is read from the environment.
+type StandIn struct {
+	URL, Region string
+	Client      *http.Client // optional
+}
+
+// Cloud is one scope of AWS. It is safe for concurrent use.
+type Cloud struct {
+	Scope      model.Scope
+	Deployment model.Deployment
+
+	elb     *elb.Client
+	ec2     *ec2.Client
+	route53 *route53.Client
+
+	recent    recent
+	groups    *cache[model.Group]
+	instances *cache[model.Instance]
+	subnets   *cache[[]model.Subnet]
+}
+
+// Connect checks the credentials and the VPC.
+func Connect(ctx context.Context, opts Options) (*Cloud, error) {
+	cfg, err := configure(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
+	if err != nil {
+		return nil, fmt.Errorf("checking the AWS credentials: %w", err)
+	}
+	c := &Cloud{
+		Scope:      model.Scope{Account: aws.ToString(identity.Account), Region: cfg.Region, VPC: opts.VPC},
+		Deployment: opts.Deployment,
+		elb:        elb.NewFromConfig(cfg),
+		ec2:        ec2.NewFromConfig(cfg),
+		route53:    route53.NewFromConfig(cfg),
+	}
+	c.groups = newCache(c.fetchGroups)
+	c.instances = newCache(c.fetchInstances)
+	c.subnets = newCache(c.fetchSubnets)
+	if _, err := c.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{opts.VPC}}); err != nil {
+		return nil, fmt.Errorf("looking for VPC %q in %s: %w", opts.VPC, cfg.Region, explain(err))
+	}
+	return c, nil
+}
+
+func configure(ctx context.Context, opts Options) (aws.Config, error) {
+	// The SDK sets no timeout, and keeps too few connections for parallel steps.
+	client := awshttp.NewBuildableClient().WithTimeout(30 * time.Second).
+		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = 64 })
+
+	var cfg aws.Config
+	if s := opts.StandIn; s != nil {
+		cfg = aws.Config{
+			Region:       s.Region,
+			BaseEndpoint: &s.URL,
+			Credentials:  credentials.NewStaticCredentialsProvider("sandbox", "sandbox", ""),
+			HTTPClient:   client,
+		}
+		if s.Client != nil {
+			cfg.HTTPClient = s.Client
+		}
+	} else {
+		var err error
+		if cfg, err = config.LoadDefaultConfig(ctx, config.WithHTTPClient(client)); err != nil {
+			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w", err)
+		}
+		if cfg.Region == "" {
+			return aws.Config{}, errors.New("no AWS region is set; set AWS_REGION or use a profile that has one")
+		}
+	}
+	cfg.Retryer = func() aws.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts = 5
+			// The retry quota refills only through successes. The pacer bounds
+			// retries instead.
+			o.RateLimiter = ratelimit.None
+			o.Retryables = append(o.Retryables, retry.RetryableErrorCode{Codes: map[string]struct{}{dependencyThrottle: {}}})
+		})
+	}
+	cfg.APIOptions = append(cfg.APIOptions, newPacer(opts.RateScale).install)
+	return cfg, nil
+}

@@ -1,0 +1,91 @@
+package lbengine
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Describe returns a claim's LB from memory or, with live, as AWS has it now.
+func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*lbaasv1.LB, error) {
+	s, ok := e.snapshotOf(key)
+	if !ok {
+		return nil, model.Problemf(model.NotFound, "", "there is no claim %s; check the cluster, namespace and name, or ensure it", key)
+	}
+	if !live {
+		return s.view(key), nil
+	}
+
+	var health []model.Health
+	g, ctx := errgroup.WithContext(cloud.OnBehalfOf(ctx, key.Cluster))
+	g.Go(func() (err error) {
+		if health, err = e.cloud.Health(ctx, s.Name); err != nil && model.KindOf(err) == model.Stale {
+			return nil // there is no ELB, which the other read will show
+		}
+		return err
+	})
+	var now model.Observed
+	g.Go(func() (err error) { now, err = e.cloud.Read(ctx, s.Name); return err })
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	if s.ELB.Exists() && !now.ELB.Exists() {
+		s.problems = slices.Concat(s.problems, model.Problems{
+			model.Problemf(model.Unavailable, "load balancer", "AWS does not show it; if that lasts, the next sweep deals with it"),
+		})
+	}
+	s.ELB = now.ELB
+	lb := s.view(key)
+	lb.InstanceHealth = model.Map(health, func(h model.Health) *lbaasv1.InstanceHealth {
+		return &lbaasv1.InstanceHealth{InstanceId: h.InstanceID, State: h.State, Reason: h.Reason}
+	})
+	return lb, nil
+}
+
+// List returns up to limit claims of a cluster, or of all, that sort after a
+// key, and whether there are more.
+func (e *Engine) List(cluster string, after model.ClaimKey, limit int) (lbs []*lbaasv1.LB, more bool) {
+	e.mu.Lock()
+	keys := e.keys(cluster)
+	e.mu.Unlock()
+	keys = slices.DeleteFunc(keys, func(key model.ClaimKey) bool { return key.Compare(after) <= 0 })
+	slices.SortFunc(keys, model.ClaimKey.Compare)
+	for _, key := range slices.Compact(keys) {
+		if len(lbs) == limit {
+			return lbs, true
+		}
+		if s, ok := e.snapshotOf(key); ok {
+			lbs = append(lbs, s.view(key))
+		}
+	}
+	return lbs, false
+}
+
+// keys returns the claims and tombstones of a cluster, or of all. It needs e.mu.
+func (e *Engine) keys(cluster string) []model.ClaimKey {
+	keys := make([]model.ClaimKey, 0, len(e.ledger.homes))
+	for key := range e.ledger.homes {
+		keys = append(keys, key)
+	}
+	for b := range e.ledger.departing {
+		keys = append(keys, b.Leaving...)
+	}
+	return slices.DeleteFunc(keys, func(key model.ClaimKey) bool { return cluster != "" && key.Cluster != cluster })
+}
+
+func (e *Engine) snapshotOf(key model.ClaimKey) (snapshot, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	b := e.ledger.homes[key]
+	if b == nil {
+		if b = e.ledger.tombstone(key, nil); b == nil {
+			return snapshot{}, false
+		}
+	}
+	return b.snapshot, true
+}

@@ -1,0 +1,125 @@
+package lbengine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
+	"github.com/lbaas-project/lbaas/lbengine/plan"
+	"github.com/lbaas-project/lbaas/lbengine/share"
+)
+
+// wishes is all that decides what an LB should be.
+type wishes struct {
+	share.Party
+
+	clusters map[string]model.Cluster
+}
+
+// wishesOf needs e.mu.
+func (e *Engine) wishesOf(party share.Party) wishes {
+	w := wishes{party, map[string]model.Cluster{}}
+	for _, claim := range party.Claims {
+		w.clusters[claim.Key.Cluster] = e.ledger.cluster(claim.Key.Cluster)
+	}
+	return w
+}
+
+// draft is a plan, with what it was made from.
+type draft struct {
+	plan.Plan
+
+	have model.Observed
+	need nodeaccess.Need
+}
+
+// draft plans for an LB, given its ELB and front group. All else comes from
+// caches. A plan that is to be carried out must reserve what it builds on.
+func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reserve bool) (draft, error) {
+	w.ELB = have.ELB
+	party := w.Agree()
+	instances, err := e.cloud.Instances(ctx, party.Candidates(w.clusters))
+	if err != nil {
+		return draft{}, err
+	}
+	want, problems := party.Merge(share.Fleet{Clusters: w.clusters, Instances: instances})
+	if have.Subnets, err = e.cloud.Subnets(ctx); err != nil {
+		return draft{}, err
+	}
+
+	need := nodeaccess.Need{
+		LB:          want.Name,
+		FrontGroup:  want.HasFrontGroup() && !want.External,
+		FrontIsGlue: plan.FrontIsGlue(want, have.ELB, e.nodes.BackendGroup()),
+		NodeGroups:  want.NodeGroups(),
+	}
+	if reserve {
+		if err := e.nodes.Reserve(ctx, need); err != nil {
+			return draft{}, err
+		}
+	}
+	have.BackendGroup, have.Admitting = e.nodes.BackendGroup(), e.nodes.Admitting(need)
+
+	// Trouble in Route 53 must not hold up the ELB.
+	slots, unplaced, err := e.zones.Slots(ctx, want)
+	if err != nil {
+		unplaced, have.SlotsUnknown = model.Problems{about("hostnames", err)}, true
+	}
+	have.Slots = model.Map(slots, func(slot model.Slot) model.Slot {
+		slot.Yields = slot.Private && slot.Alias != model.Alias{} && !slot.PointsAt(have.ELB) && e.isPublic(slot.Alias.Address())
+		return slot
+	})
+
+	d := draft{plan.Make(want, have), have, need}
+	d.Problems = slices.Concat(d.Problems, unplaced, problems)
+	return d, nil
+}
+
+// preview returns the outcome that a pass would have if AWS refused nothing.
+func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outcome, error) {
+	have := model.Observed{ELB: current.ELB, Front: current.front}
+	if current.pending || current.problems.Err() != nil {
+		r, err := e.read(ctx, current.Name)
+		if err != nil {
+			return outcome{}, err
+		}
+		have = r.Observed
+	}
+	d, err := e.draft(ctx, w, have, false)
+	if err != nil {
+		return outcome{}, err
+	}
+	result := snapshot{Party: w.Party, hostnames: plan.Hostnames(d.Result), problems: d.Problems}
+	result.ELB, result.Leaving = d.Result.ELB, nil
+	if !have.ELB.Exists() && current.Claims == nil {
+		result.Name = "" // the real one is drawn anew
+	}
+	// Nothing was stored, so the etags that count are still the old ones.
+	result.Claims = model.Map(w.Claims, func(claim model.Claim) model.Claim {
+		stored, _ := current.Claim(claim.Key)
+		claim.Revision = stored.Revision
+		return claim
+	})
+	return outcome{snapshot: result, changes: summaries(d.Steps)}, nil
+}
+
+// isPublic reports whether an address is that of one of our internet-facing LBs.
+func (e *Engine) isPublic(address string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, b := range e.ledger.lbs {
+		if !b.Agreed.Internal && (strings.EqualFold(b.ELB.DNSName, address) || slices.Contains(b.Footprint.Addresses, address)) {
+			return true
+		}
+	}
+	return false
+}
+
+// about turns an error into a problem with a subject.
+func about(subject string, err error) model.Problem {
+	problem := model.ProblemsOf(err)[0]
+	problem.Subject = subject
+	return problem
+}

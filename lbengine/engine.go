@@ -1,0 +1,168 @@
+// Package lbengine keeps AWS matching the claims made on it.
+//
+// A request goes one way. It is checked, stored, and handed to its LB's worker,
+// which merges the owners' wishes, observes, plans, applies and reports. The
+// worker is level-triggered: creating, editing, deleting, repairing drift and
+// recovering from a crash are one path, and any of it is safe to repeat.
+//
+// Nothing reaches AWS, and no call succeeds, before what caused it is durable.
+// Errors are model.Problems, or the error of a context that ended.
+package lbengine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
+	"github.com/lbaas-project/lbaas/lbengine/dns"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
+	"github.com/lbaas-project/lbaas/store"
+)
+
+// shutdownGrace is how long a plan under way may take to finish. One cut short
+// between deleting a listener and adding its successor leaves a port closed.
+const shutdownGrace = 15 * time.Second
+
+// ErrStopped is the error of a call that a shutdown cuts short.
+var ErrStopped = model.Problemf(model.Unavailable, "", "the server is shutting down; try again")
+
+// Options configure an Engine.
+type Options struct {
+	// Key keeps the stored digests of secrets from being guessed at. Losing it
+	// costs one slow derivation per secret.
+	Key []byte
+	// ELBSecurityGroup, if set, replaces the front groups of clusters that name
+	// no group of their own.
+	ELBSecurityGroup string
+	SweepInterval    time.Duration
+	Log              *slog.Logger
+}
+
+// Engine serves one scope. It is safe for concurrent use.
+type Engine struct {
+	opts  Options
+	cloud *cloud.Cloud
+	zones *dns.Zones
+	nodes *nodeaccess.Keeper
+	queue workqueue.TypedRateLimitingInterface[string] // of LB names
+
+	// work bounds all that goes on whether or not a caller still waits.
+	work context.Context
+	stop context.CancelCauseFunc
+
+	deriving    *semaphore.Weighted
+	derivations singleflight.Group // by digest
+	searches    singleflight.Group // by share tag
+	surveyed    chan struct{}      // closed once the first sweep has been tried
+	started     chan struct{}      // closed once it has succeeded
+
+	mu        sync.Mutex
+	ledger    *ledger
+	inventory inventory
+	watchers  map[*watcher]bool
+}
+
+// New loads the store. The engine answers reads at once, and does the rest
+// while Run runs.
+func New(ctx context.Context, c *cloud.Cloud, s store.Store, opts Options) (*Engine, error) {
+	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	e := &Engine{
+		opts:      opts,
+		cloud:     c,
+		zones:     dns.New(work, c),
+		nodes:     nodeaccess.New(c, opts.Log),
+		work:      work,
+		stop:      stop,
+		deriving:  semaphore.NewWeighted(maxDerivations),
+		surveyed:  make(chan struct{}),
+		started:   make(chan struct{}),
+		ledger:    newLedger(work, stop, s),
+		inventory: inventory{deleted: map[string]time.Time{}},
+		watchers:  map[*watcher]bool{},
+	}
+	if err := e.ledger.load(ctx, s, c.Deployment, c.Scope); err != nil {
+		stop(err)
+		return nil, fmt.Errorf("loading the store: %w", err)
+	}
+	for name := range e.ledger.lbs {
+		// Until its worker knows better, an LB may need either group.
+		if err := e.nodes.Reserve(ctx, nodeaccess.Need{LB: name, FrontGroup: true}); err != nil {
+			stop(err)
+			return nil, err
+		}
+	}
+	e.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, 5*time.Minute))
+	return e, nil
+}
+
+// Scope returns where the engine's load balancers live.
+func (e *Engine) Scope() model.Scope { return e.cloud.Scope }
+
+// Started returns a channel that is closed once the engine takes changes.
+func (e *Engine) Started() <-chan struct{} { return e.started }
+
+// Run works until ctx ends, and then lets the plans under way finish. It returns
+// an error if the store fails: memory is then ahead of it, and must not be acted on.
+func (e *Engine) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(e.work, cancel)
+	context.AfterFunc(ctx, e.queue.ShutDown)
+
+	var running sync.WaitGroup
+	if e.firstSweep(ctx) == nil {
+		close(e.started)
+		running.Go(func() { e.sweepRegularly(cloud.InBackground(ctx)) })
+		running.Go(func() { e.nodes.Run(cloud.InBackground(ctx)) })
+		// Most of a worker's time goes on waiting for AWS, so each LB gets its own.
+		for name, closed := e.queue.Get(); !closed && ctx.Err() == nil; name, closed = e.queue.Get() {
+			running.Go(func() {
+				defer e.queue.Done(name)
+				e.reconcile(name)
+			})
+		}
+	}
+	grace := time.AfterFunc(shutdownGrace, func() { e.stop(ErrStopped) })
+	defer grace.Stop()
+	running.Wait()
+
+	e.mu.Lock()
+	last := e.ledger.last
+	e.mu.Unlock()
+	_ = last.Wait(context.WithoutCancel(ctx)) // a failure is the cause of e.work
+	e.stop(ErrStopped)
+	if err := context.Cause(e.work); !errors.Is(err, ErrStopped) {
+		return err
+	}
+	return nil
+}
+
+// await returns what the channel yields, unless the caller or the engine stops.
+func await[T any](ctx context.Context, e *Engine, c <-chan T) (value T, err error) {
+	select {
+	case value = <-c:
+		return value, nil
+	case <-ctx.Done():
+		return value, ctx.Err()
+	case <-e.work.Done():
+		return value, context.Cause(e.work)
+	}
+}
+
+// once shares one run of do among the callers that ask for a key at one time.
+func once[T any](ctx context.Context, e *Engine, flights *singleflight.Group, key string, do func() (T, error)) (value T, err error) {
+	result, err := await(ctx, e, flights.DoChan(key, func() (any, error) { return do() }))
+	if err != nil {
+		return value, err
+	}
+	return result.Val.(T), result.Err
+}

@@ -1,0 +1,102 @@
+package lbengine
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/plan"
+)
+
+// finish stores and reports the result.
+func (p *pass) finish() {
+	b, memory := p.b, &p.b.memory
+	p.mu.Lock()
+	before := b.snapshot
+	next := b.Party
+	next.ELB, b.front, b.problems = memory.seen.ELB, memory.seen.Front, p.failures
+	if d := p.last; d != nil {
+		b.problems = slices.Concat(p.failures, d.Problems)
+		if p.deleted {
+			b.hostnames = nil
+		} else if !d.have.SlotsUnknown {
+			b.hostnames = plan.Hostnames(d.have)
+		}
+		if memory.trusted && p.failures.Err() == nil {
+			next.Footprint = d.Footprint
+		}
+		if p.deleted || memory.trusted && !d.Removes() && !d.have.SlotsUnknown {
+			next.Leaving = model.Without(next.Leaving, p.wishes.Leaving)
+		}
+	}
+	next = next.Agree()
+	next.Rejections = p.lastingRejections()
+	next.Applied = memory.trusted && next.ELB.Exists() && next.ELB.Attributes == next.Agreed.Attributes
+	b.pending = b.inbox.edited
+	p.ledger.save(b, next)
+
+	waiters := p.inbox.waiters
+	if p.deleted || b.Claims == nil && b.Leaving == nil {
+		b.Leaving, waiters = nil, append(waiters, b.inbox.waiters...)
+		p.retire(b, p.deleted)
+	} else if b.problems != nil {
+		p.queue.AddRateLimited(b.Name)
+	} else {
+		p.queue.Forget(b.Name)
+	}
+	if b.Agreed.Internal {
+		p.wakeDisplaced(model.Without(before.hostnames, b.hostnames))
+	}
+	if !before.looksLike(b.snapshot) {
+		p.publish(before.Party)
+	}
+	result := outcome{b.snapshot, p.changes, p.last == nil || p.last.MovesInstances()}
+	p.ledger.commit() // not awaited: after a crash, the next pass finds all this out again
+	p.mu.Unlock()
+
+	p.report(before, result)
+	for _, waiter := range waiters {
+		waiter <- result
+	}
+}
+
+// retire forgets an LB that has neither claims nor tombstones. It needs e.mu.
+func (e *Engine) retire(b *balancer, deleted bool) {
+	e.ledger.drop(b)
+	e.queue.Forget(b.Name)
+	e.nodes.Release(b.Name)
+	if deleted {
+		e.inventory.deleted[b.Name] = time.Now()
+	} else {
+		e.inventory.add(b.ELB)
+	}
+}
+
+// wakeDisplaced lets public LBs put back the private copies of their names that
+// an internal one has stopped using. It needs e.mu.
+func (e *Engine) wakeDisplaced(hostnames []string) {
+	if hostnames == nil {
+		return
+	}
+	for name, b := range e.ledger.lbs {
+		if model.Common(b.hostnames, hostnames) != nil {
+			e.queue.Add(name)
+		}
+	}
+}
+
+func (p *pass) report(before snapshot, result outcome) {
+	log, message := p.opts.Log.With("lb", result.Name), "changed AWS"
+	if !p.inbox.edited && before.problems.Err() == nil {
+		message = "repaired drift"
+	}
+	for _, change := range result.changes {
+		log.Info(message, "action", change.Action, "subject", change.Subject, "detail", change.Detail)
+	}
+	if !reflect.DeepEqual(before.problems, result.problems) {
+		for _, problem := range result.problems {
+			log.Warn("problem", "subject", problem.Subject, "cause", problem.Message)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package lbengine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/plan"
+)
+
+// maxRepairs is how often in a row one change is made again because AWS accepted
+// it and then did not show it.
+const maxRepairs = 2
+
+// memory is what a worker believes AWS has for its LB: the last reading, with
+// its own writes on top. While that is trusted, a pass needs no read.
+type memory struct {
+	seen    model.Observed // the ELB and the front group
+	trusted bool
+	readAt  time.Time
+	writes  []write // those that a reading may not show yet
+
+	registeredAt time.Time
+	repairs      map[model.Summary]int
+}
+
+type write struct {
+	change model.Change
+	at     time.Time
+}
+
+// reading is an LB as AWS showed it.
+type reading struct {
+	model.Observed
+
+	began         time.Time
+	hasAttributes bool
+}
+
+// see takes in a full reading. One that began before a write, or lags behind it,
+// must not have that write undone or repeated.
+func (m *memory) see(r reading) {
+	m.writes = slices.DeleteFunc(m.writes, func(w write) bool { return r.began.Sub(w.at) > model.ReadLag })
+	m.seen, m.trusted, m.readAt = m.overlay(r.Observed), true, r.began
+}
+
+// glimpse takes in a reading from the sweep. A listing can miss an ELB when
+// others come and go between its pages, so that is only a reason to look.
+func (m *memory) glimpse(r reading) {
+	switch {
+	case !m.trusted || r.began.Before(m.readAt):
+	case !r.ELB.Exists():
+		m.trusted = false
+	default:
+		if !r.hasAttributes {
+			r.ELB.Attributes = m.seen.ELB.Attributes
+		}
+		m.see(r)
+	}
+}
+
+func (m *memory) overlay(o model.Observed) model.Observed {
+	for _, w := range m.writes {
+		w.change.Apply(&o)
+	}
+	return model.Observed{ELB: o.ELB, Front: o.Front}
+}
+
+func (m *memory) wrote(change model.Change, repair bool) {
+	change.Apply(&m.seen)
+	m.writes = append(m.writes, write{change, time.Now()})
+	if _, ok := change.(model.Register); ok {
+		m.registeredAt = time.Now()
+	}
+	if repair {
+		if m.repairs == nil {
+			m.repairs = map[model.Summary]int{}
+		}
+		m.repairs[change.Summary()]++
+	}
+}
+
+// futile reports whether all of a repair plan has been tried too often already.
+func (m *memory) futile(steps []plan.Step) bool {
+	planned := summaries(steps)
+	if len(m.writes) == 0 {
+		// AWS itself shows the rest, so those repairs held.
+		maps.DeleteFunc(m.repairs, func(s model.Summary, _ int) bool { return !slices.Contains(planned, s) })
+	}
+	return planned != nil && !slices.ContainsFunc(planned, func(s model.Summary) bool { return m.repairs[s] < maxRepairs })
+}
+
+func summaries(steps []plan.Step) []model.Summary {
+	return model.Map(steps, func(s plan.Step) model.Summary { return s.Change.Summary() })
+}

@@ -1,0 +1,68 @@
+package share
+
+import (
+	"slices"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// ExternalOwner stands for whoever put a share tag on an ELB of their own.
+const ExternalOwner = "external"
+
+// Party is an LB with its owners, and its ELB as last seen.
+type Party struct {
+	model.LB
+
+	Deployment model.Deployment
+	Claims     []model.Claim // by key
+	ELB        model.ELB
+}
+
+// Keys returns the keys of the party's claims.
+func (p Party) Keys() []model.ClaimKey {
+	return model.Map(p.Claims, func(c model.Claim) model.ClaimKey { return c.Key })
+}
+
+// Claim returns the claim with the key.
+func (p Party) Claim(key model.ClaimKey) (model.Claim, bool) {
+	i := slices.IndexFunc(p.Claims, func(c model.Claim) bool { return c.Key == key })
+	if i < 0 {
+		return model.Claim{}, false
+	}
+	return p.Claims[i], true
+}
+
+// ShareTags returns the tags that lead to the LB: the agreed one, and held ones.
+func (p Party) ShareTags() []string {
+	if p.Doomed {
+		return nil
+	}
+	tags := append(model.Map(p.Claims, func(c model.Claim) string { return c.Spec.ShareTag }), p.Agreed.ShareTag)
+	return model.Without(model.Union(tags), []string{""})
+}
+
+// TagOnly returns the owners that are known only from the ELB's tags.
+func (p Party) TagOnly() []string {
+	stored := model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag)
+	owners := model.Map(model.Without(p.ELB.Tags.Owners(), stored), func(key string) string { return p.ELB.Tags[key] })
+	if p.External {
+		owners = append(owners, ExternalOwner)
+	}
+	slices.Sort(owners)
+	return owners
+}
+
+// Guest reports whether the LB has an owner whose wishes lbaas does not know.
+func (p Party) Guest() bool { return len(p.TagOnly()) > 0 }
+
+// Ownerless reports whether the LB is only waiting to be deleted.
+func (p Party) Ownerless() bool { return len(p.Claims) == 0 && !p.Guest() }
+
+// Owns reports whether the claim is an owner, if only by its tag.
+func (p Party) Owns(key model.ClaimKey) bool {
+	if _, stored := p.Claim(key); stored {
+		return true
+	}
+	_, tagged := p.ELB.Tags[p.Deployment.OwnerTag(key)]
+	return tagged && !slices.Contains(p.Leaving, key)
+}

@@ -1,0 +1,99 @@
+package lbengine
+
+import (
+	"reflect"
+	"slices"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
+)
+
+// view returns the LB as a claim, or a claim's tombstone, sees it.
+func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
+	claim, live := s.Claim(key)
+	settings, problems := claim.Spec, s.problemsOf(claim)
+	settings.Config = s.Agreed
+	if live {
+		settings.Config = s.Terms(claim.Spec.Config)
+	}
+	lb := &lbaasv1.LB{
+		Cluster:          key.Cluster,
+		Namespace:        key.Namespace,
+		Name:             key.Name,
+		Uid:              claim.UID,
+		Etag:             etagOf(claim),
+		AwsName:          s.Name,
+		Hostnames:        s.hostnames,
+		Owners:           s.owners(),
+		InstanceIds:      s.ELB.Instances,
+		Settings:         settings.Settings(),
+		ShareTag:         s.Agreed.ShareTag,
+		SubnetIds:        s.ELB.Subnets,
+		SecurityGroupIds: model.Without(s.ELB.Groups, []string{model.NewFrontGroup, model.NewBackendGroup}),
+		Problems: model.Map(problems, func(p model.Problem) *lbaasv1.Problem {
+			return &lbaasv1.Problem{Subject: p.Subject, Message: p.Message, Warning: p.Kind == model.Warning}
+		}),
+	}
+	lb.OwnerCount = int32(len(lb.Owners))
+	if s.ELB.DNSName != model.NewAddress {
+		lb.DnsName = s.ELB.DNSName
+	}
+	switch failing := problems.Err() != nil; {
+	case !live:
+		lb.State = lbaasv1.State_STATE_DELETING
+	case s.pending:
+		lb.State = lbaasv1.State_STATE_PENDING
+	case !s.ELB.Exists():
+		lb.State = lbaasv1.State_STATE_FAILED
+	case failing:
+		lb.State = lbaasv1.State_STATE_DEGRADED
+	case !claim.Spec.Config.Equal(settings.Config):
+		lb.State = lbaasv1.State_STATE_HELD
+	default:
+		lb.State = lbaasv1.State_STATE_READY
+	}
+	return lb
+}
+
+func (s snapshot) owners() []*lbaasv1.Owner {
+	owners := model.Map(s.Claims, func(claim model.Claim) *lbaasv1.Owner {
+		terms := s.Terms(claim.Spec.Config)
+		return &lbaasv1.Owner{
+			Claim:   claim.Key.String(),
+			Serving: share.Serves(claim.Spec.Config, terms),
+			Differences: model.Map(share.Differences(claim.Spec.Config, terms), func(d share.Difference) *lbaasv1.Difference {
+				return &lbaasv1.Difference{Field: d.Field, Wanted: d.Wanted, Current: d.Current}
+			}),
+		}
+	})
+	for _, name := range s.TagOnly() {
+		owners = append(owners, &lbaasv1.Owner{Claim: name, TagOnly: true, Serving: true})
+	}
+	return owners
+}
+
+// problemsOf leaves out the problems with other owners' hostnames.
+func (s snapshot) problemsOf(claim model.Claim) model.Problems {
+	return model.Filter(s.problems, func(p model.Problem) bool {
+		return p.Hostname == "" || slices.Contains(claim.Spec.Hostnames, p.Hostname)
+	})
+}
+
+// looksLike reports whether a pass has left every view of an LB as it was.
+func (s snapshot) looksLike(o snapshot) bool {
+	keys := slices.Concat(s.Keys(), s.Leaving)
+	return slices.Equal(keys, slices.Concat(o.Keys(), o.Leaving)) && reflect.DeepEqual(model.Map(keys, s.view), model.Map(keys, o.view))
+}
+
+var actions = map[model.Action]lbaasv1.Change_Action{
+	model.Add:    lbaasv1.Change_ACTION_ADD,
+	model.Update: lbaasv1.Change_ACTION_UPDATE,
+	model.Remove: lbaasv1.Change_ACTION_REMOVE,
+}
+
+func changeProtos(changes []model.Summary) []*lbaasv1.Change {
+	return model.Map(changes, func(s model.Summary) *lbaasv1.Change {
+		return &lbaasv1.Change{Action: actions[s.Action], Subject: s.Subject, Detail: s.Detail}
+	})
+}

@@ -1,0 +1,127 @@
+package lbengine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// maxRounds bounds how often one pass plans again with what it has learnt.
+const maxRounds = 4
+
+// pass is one run of an LB's worker: rounds of observing, planning and applying,
+// until AWS matches or a round fails and teaches nothing.
+type pass struct {
+	*Engine
+
+	b      *balancer
+	inbox  inbox
+	wishes wishes
+
+	last     *draft // made after the last round, so its steps are what is left
+	changes  []model.Summary
+	failures model.Problems // of the last round
+	deleted  bool
+}
+
+func (e *Engine) reconcile(name string) {
+	e.mu.Lock()
+	b := e.ledger.lbs[name]
+	if b == nil {
+		e.mu.Unlock()
+		return
+	}
+	p := &pass{Engine: e, b: b, inbox: b.inbox}
+	b.inbox = inbox{cluster: b.inbox.cluster}
+	if p.inbox.asked {
+		next := b.Party
+		next.Rejections = nil
+		e.ledger.save(b, next)
+	}
+	p.wishes = e.wishesOf(b.Party)
+	durable := e.ledger.commit()
+	e.mu.Unlock()
+
+	ctx := cloud.OnBehalfOf(e.work, p.inbox.cluster)
+	if durable.Wait(ctx) != nil {
+		return // the engine is stopping
+	}
+	if err := p.run(ctx); err != nil {
+		p.failures = append(p.failures, about("load balancer", err))
+	}
+	p.finish()
+}
+
+func (p *pass) run(ctx context.Context) error {
+	memory := &p.b.memory
+	if p.inbox.asked {
+		memory.trusted = false
+	} else if p.inbox.reading != nil {
+		memory.glimpse(*p.inbox.reading)
+	}
+	for round, again := 1, true; !p.deleted; round++ {
+		if again && !memory.trusted {
+			r, err := p.read(ctx, p.wishes.Name)
+			if err != nil {
+				return err
+			}
+			memory.see(r)
+		}
+		d, err := p.draft(ctx, p.wishes, memory.seen, true)
+		if err != nil {
+			return err
+		}
+		p.last = &d
+		switch {
+		case !again:
+			if p.failures == nil && d.Steps != nil {
+				return model.Problemf(model.Unavailable, "", "AWS keeps changing under lbaas, which will try again")
+			}
+			return nil
+		case round == 1 && !p.inbox.edited && memory.futile(d.Steps):
+			for _, s := range summaries(d.Steps) {
+				p.failures.Addf(model.Warning, s.Subject, "AWS accepts this change (%s %s) but does not keep it, so lbaas has stopped repeating it; "+
+					"look for another program that manages the same ELB", s.Action, s.Detail)
+			}
+			return nil
+		}
+		if p.failures = nil; d.Steps == nil {
+			return nil
+		}
+		if err := p.remember(ctx, d.Footprint); err != nil {
+			return err
+		}
+		learnt := p.execute(ctx, d)
+		again = round < maxRounds && (p.failures == nil || learnt)
+	}
+	return nil
+}
+
+func (e *Engine) read(ctx context.Context, name string) (reading, error) {
+	began := time.Now()
+	observed, err := e.cloud.Read(ctx, name)
+	return reading{observed, began, true}, err
+}
+
+// remember stores what a plan is about to write, and the rejections so far.
+func (p *pass) remember(ctx context.Context, footprint model.Footprint) error {
+	p.wishes.Footprint = footprint
+	p.mu.Lock()
+	next := p.b.Party
+	next.Footprint, next.Rejections = footprint, p.lastingRejections()
+	p.ledger.save(p.b, next)
+	durable := p.ledger.commit()
+	p.mu.Unlock()
+	return durable.Wait(ctx)
+}
+
+// lastingRejections returns those to keep beyond the pass. It needs p.mu.
+func (p *pass) lastingRejections() []model.Rejection {
+	if !slices.Equal(p.wishes.Agreed.Listeners, p.b.Agreed.Listeners) {
+		return nil // they are about listeners that are no longer wanted
+	}
+	return model.Filter(p.wishes.Rejections, func(r model.Rejection) bool { return r.Lasting })
+}

@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	rpccode "google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/protoadapt"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// maxMessage keeps an error, which travels in headers, within what clients take.
+const maxMessage = 2000
+
+var codeOf = map[model.Kind]codes.Code{
+	model.Invalid:     codes.InvalidArgument,
+	model.Conflict:    codes.FailedPrecondition,
+	model.Exhausted:   codes.ResourceExhausted,
+	model.Outdated:    codes.Aborted,
+	model.NotFound:    codes.NotFound,
+	model.Unavailable: codes.Unavailable,
+	model.Stale:       codes.Unavailable,
+}
+
+// unfinished is the error of a call that got far enough to have a reply.
+type unfinished struct {
+	error
+	progress string // how far it got
+	reply    protoadapt.MessageV1
+}
+
+func (u unfinished) Unwrap() error { return u.error }
+
+// statusOf is the one place where an error gets its code and its details.
+func statusOf(err error) error {
+	if _, done := status.FromError(err); done {
+		return err
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return status.FromContextError(err).Err()
+	}
+	problems := model.ProblemsOf(err)
+	code, message := codeOf[problems[0].Kind], problems.Error()
+	if runes := []rune(message); len(runes) > maxMessage {
+		message = string(runes[:maxMessage]) + "... (the details list all)"
+	}
+	details := []protoadapt.MessageV1{detailsOf(code, problems)}
+	if u, ok := errors.AsType[unfinished](err); ok {
+		message, details = u.progress+": "+message, append(details, u.reply)
+	}
+	s, err := status.New(code, message).WithDetails(details...)
+	if err != nil {
+		return status.Error(code, message)
+	}
+	return s.Err()
+}
+
+func detailsOf(code codes.Code, problems model.Problems) protoadapt.MessageV1 {
+	switch code {
+	case codes.InvalidArgument:
+		return &errdetails.BadRequest{FieldViolations: model.Map(problems, func(p model.Problem) *errdetails.BadRequest_FieldViolation {
+			return &errdetails.BadRequest_FieldViolation{Field: p.Subject, Description: p.Message}
+		})}
+	case codes.FailedPrecondition:
+		return &errdetails.PreconditionFailure{Violations: model.Map(problems, func(p model.Problem) *errdetails.PreconditionFailure_Violation {
+			return &errdetails.PreconditionFailure_Violation{Subject: p.Subject, Description: p.Message}
+		})}
+	case codes.ResourceExhausted:
+		return &errdetails.QuotaFailure{Violations: model.Map(problems, func(p model.Problem) *errdetails.QuotaFailure_Violation {
+			return &errdetails.QuotaFailure_Violation{Subject: p.Subject, Description: p.Message}
+		})}
+	}
+	return &errdetails.ErrorInfo{Domain: "lbaas", Reason: rpccode.Code(code).String()}
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"io"
+	"math"
+	"net"
+	"net/http"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/lbaas-project/lbaas/gen"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+)
+
+// gateway serves REST as an ordinary client of the gRPC server, so that both
+// pass the same guard. It dials through memory rather than a socket.
+type gateway struct {
+	http.Handler
+	*grpc.ClientConn
+
+	pipe *bufconn.Listener
+}
+
+func newGateway(healthy *health.Server) (*gateway, error) {
+	pipe := bufconn.Listen(256 << 10)
+	conn, err := grpc.NewClient("passthrough:gateway",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	if err != nil {
+		return nil, err
+	}
+	api := runtime.NewServeMux(
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, newJSON()),
+		runtime.SetQueryParameterParser(strictQuery{}),
+		runtime.WithOutgoingHeaderMatcher(func(key string) (string, bool) { return key, key == sandboxHeader }),
+		// Otherwise a form-encoded POST, which is what curl -d sends, is taken for a GET.
+		runtime.WithDisablePathLengthFallback(),
+		runtime.WithMiddlewares(refuseMisplacedFields),
+	)
+	if err := lbaasv1.RegisterLBServiceHandler(context.Background(), api, conn); err != nil {
+		return nil, err
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("/", http.MaxBytesHandler(api, maxRequest))
+	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, gen.OpenAPI)
+	})
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if reply, _ := healthy.Check(r.Context(), &healthv1.HealthCheckRequest{}); reply.GetStatus() != healthv1.HealthCheckResponse_SERVING {
+			http.Error(w, "not ready: starting, stopping, or unable to read AWS since the start", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	return &gateway{mux, conn, pipe}, nil
+}
