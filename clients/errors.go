@@ -9,19 +9,30 @@ import (
 
 // A Violation is one reason why a call failed.
 type Violation struct {
-	// Subject is the bad field, or the thing that a precondition concerns.
+	// Subject is the bad field, or the thing that is in the way.
 	Subject string `json:"subject"`
 	// Description gives the cause and the way out.
 	Description string `json:"description"`
 }
 
-// Violations returns the bad fields and failed preconditions that err lists.
+func (v Violation) String() string {
+	if v.Subject == "" {
+		return v.Description
+	}
+	return v.Subject + ": " + v.Description
+}
+
+// Violations returns the bad fields, failed preconditions and exhausted quotas
+// that err lists.
 func Violations(err error) []Violation {
 	var all []Violation
 	for _, v := range detail[*errdetails.BadRequest](err).GetFieldViolations() {
 		all = append(all, Violation{v.GetField(), v.GetDescription()})
 	}
 	for _, v := range detail[*errdetails.PreconditionFailure](err).GetViolations() {
+		all = append(all, Violation{v.GetSubject(), v.GetDescription()})
+	}
+	for _, v := range detail[*errdetails.QuotaFailure](err).GetViolations() {
 		all = append(all, Violation{v.GetSubject(), v.GetDescription()})
 	}
 	return all

@@ -26,7 +26,7 @@ func Example() {
 	if err != nil {
 		fmt.Println(err)
 		for _, v := range clients.Violations(err) {
-			fmt.Printf("  %s: %s\n", v.Subject, v.Description)
+			fmt.Println(" ", v)
 		}
 		if stored := clients.Outcome(err); stored != nil {
 			fmt.Println("the claim is stored, and is", stored.GetLb().GetState())

@@ -77,9 +77,6 @@ func (s *session) ensure(ctx context.Context, req *lbaasv1.EnsureLBRequest) *app
 	resp, err := s.EnsureLB(ctx, req)
 	if partial := clients.Outcome(err); partial != nil {
 		resp = partial
-		if !req.GetDryRun() {
-			err = exitError{exitUnfinished, err}
-		}
 	}
 	r := newResult(req, req.GetDryRun(), err)
 	r.warnings = resp.GetWarnings()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/lbaas-project/lbaas/clients"
 )
@@ -45,7 +48,21 @@ func (s *session) call(ctx context.Context, method string, req, reply any, conn 
 	if slices.Contains(metadata.Join(header, trailer).Get(sandboxHeader), "true") {
 		s.labelSandbox.Do(func() { s.notef("sandbox: this server simulates AWS; nothing here is real") })
 	}
-	return s.explain(err, reached.Addr != nil)
+	if stored(req, reply, err) {
+		return exitError{exitUnfinished, err}
+	}
+	return s.explain(ctx, err, reached.Addr != nil)
+}
+
+// stored reports whether a call failed after the server took it on, which the
+// server shows by attaching the reply to the error.
+func stored(req, reply any, err error) bool {
+	if r, ok := req.(interface{ GetDryRun() bool }); ok && r.GetDryRun() {
+		return false
+	}
+	return slices.ContainsFunc(status.Convert(err).Proto().GetDetails(), func(detail *anypb.Any) bool {
+		return detail.MessageIs(reply.(proto.Message))
+	})
 }
 
 func (s *session) showProgress(subject string) (stop func()) {
@@ -69,9 +86,9 @@ func (s *session) showProgress(subject string) (stop func()) {
 }
 
 // explain words the errors that come from gRPC rather than from the server.
-// Only having reached the server tells "AWS is failing" from "nobody is there":
-// both are UNAVAILABLE.
-func (s *session) explain(err error, reached bool) error {
+// UNAVAILABLE has three meanings: with details, AWS is failing; without, the
+// server went away or, if it was never reached, is not there.
+func (s *session) explain(ctx context.Context, err error, reached bool) error {
 	const goesOn = "a change that the server has stored goes ahead all the same; see 'lbaas get'"
 	st := status.Convert(err)
 	reword := func(exit int, format string, args ...any) error {
@@ -80,7 +97,7 @@ func (s *session) explain(err error, reached bool) error {
 	switch code := st.Code(); {
 	case err == nil, len(st.Details()) > 0:
 		return err
-	case code == codes.Canceled:
+	case errors.Is(ctx.Err(), context.Canceled):
 		return reword(exitInterrupted, "interrupted; %s", goesOn)
 	case code == codes.Unauthenticated:
 		return reword(exitNoServer, "%s refused the token in %s; check --token-file", s.server, s.tokenFile)
@@ -92,6 +109,8 @@ func (s *session) explain(err error, reached bool) error {
 		return reword(exitNoServer, "no lbaas server answers at %s\n  %s\n  cause: %s", s.server, advice, st.Message())
 	case code == codes.DeadlineExceeded:
 		return reword(exitUnfinished, "no answer within --timeout %s; %s", s.timeout, goesOn)
+	case code == codes.Unavailable, code == codes.Canceled:
+		return reword(exitUnfinished, "%s broke off the call (%s); %s", s.server, st.Message(), goesOn)
 	}
 	return err
 }

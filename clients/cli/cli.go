@@ -5,7 +5,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,19 +22,13 @@ var Version string
 // Their flags get LBAAS_* variables too, through the root's PersistentPreRunE,
 // which they must not override.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, extra ...*cobra.Command) int {
-	// Cobra's own errors have no type, but all come before a command starts.
-	started := false
 	root := &cobra.Command{
-		Use:           "lbaas",
-		Short:         "AWS load balancers as a service for Kubernetes clusters",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmp.Or(readEnv(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
+		Use:               "lbaas",
+		Short:             "AWS load balancers as a service for Kubernetes clusters",
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnv(cmd) },
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetIn(stdin)
@@ -44,7 +37,18 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), secretCommand())
 	root.AddCommand(extra...)
 	root.InitDefaultCompletionCmd(args...)
-	nameVariables(root)
+
+	// Cobra's errors have no type, so a usage error is one from before RunE.
+	started := false
+	walk(root, func(cmd *cobra.Command) {
+		nameVariables(cmd)
+		if run := cmd.RunE; run != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				started = true
+				return run(cmd, args)
+			}
+		}
+	})
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -58,6 +62,25 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitUsage
 	}
 	return exitCode(err)
+}
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		walk(sub, visit)
+	}
+}
+
+// input returns the command's input, whose reads end at an interrupt.
+func input(cmd *cobra.Command) io.Reader {
+	r, w := io.Pipe()
+	stop := context.AfterFunc(cmd.Context(), func() { w.CloseWithError(errInterrupted) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, cmd.InOrStdin())
+		w.CloseWithError(err)
+	}()
+	return r
 }
 
 func version() string {

@@ -26,7 +26,7 @@ func scopeVariables(cmd *cobra.Command, flags ...string) {
 	}
 }
 
-// nameVariables gives each flag under cmd its variable, and says so in the
+// nameVariables gives each of cmd's flags its variable, and says so in the
 // help. Cobra adds --help and --version later, so those have none: many a
 // deployment script sets LBAAS_VERSION for its own ends.
 func nameVariables(cmd *cobra.Command) {
@@ -39,9 +39,6 @@ func nameVariables(cmd *cobra.Command) {
 		annotate(f, variableKey, name)
 		f.Usage += " [$" + name + "]"
 	})
-	for _, sub := range cmd.Commands() {
-		nameVariables(sub)
-	}
 }
 
 // readEnv sets the flags that the command line left out from their variables.

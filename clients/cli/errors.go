@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +25,8 @@ const (
 // errReported is for a command that has printed its own errors.
 var errReported = errors.New("failed")
 
+var errInterrupted = errors.New("interrupted")
+
 // exitError is an error with an exit code other than exitFailed.
 type exitError struct {
 	code int
@@ -38,11 +40,11 @@ func usagef(format string, args ...any) error {
 }
 
 func exitCode(err error) int {
+	if errors.Is(err, errInterrupted) {
+		return exitInterrupted
+	}
 	if e, ok := errors.AsType[exitError](err); ok {
 		return e.code
-	}
-	if errors.Is(err, context.Canceled) {
-		return exitInterrupted
 	}
 	return exitFailed
 }
@@ -62,14 +64,20 @@ func printError(w io.Writer, subject string, err error) {
 	if subject != "" {
 		prefix += subject + ": "
 	}
-	for line := range strings.SplitSeq(strings.TrimSpace(statusOf(err).Message()), "\n") {
+	headline, violations := statusOf(err).Message(), clients.Violations(err)
+	if len(violations) > 0 {
+		// The message goes on to list the violations, for clients that show no details.
+		headline, _, _ = strings.Cut(headline, violations[0].String())
+		headline = cmp.Or(strings.TrimRight(headline, ": "), "refused") + ":"
+	}
+	for line := range strings.SplitSeq(strings.TrimSpace(headline), "\n") {
 		if line == "" || line[0] == ' ' || line[0] == '\t' {
 			printLine(w, "%s", strings.ReplaceAll(line, "\t", "  "))
 		} else {
 			printLine(w, "%s%s", prefix, line)
 		}
 	}
-	for _, v := range clients.Violations(err) {
-		printLine(w, "  %s: %s", v.Subject, v.Description)
+	for _, v := range violations {
+		printLine(w, "  %s", v)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -74,14 +75,17 @@ func expand(paths []string) ([]string, error) {
 }
 
 func readFile(cmd *cobra.Command, path string) (manifest.File, error) {
-	name, r := "stdin", cmd.InOrStdin()
-	if path != "-" {
+	var r io.Reader
+	name := path
+	if path == "-" {
+		name, r = "stdin", input(cmd)
+	} else {
 		f, err := os.Open(path)
 		if err != nil {
 			return manifest.File{}, err
 		}
 		defer f.Close()
-		name, r = path, f
+		r = f
 	}
 	file, err := manifest.Read(name, r)
 

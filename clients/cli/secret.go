@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,7 +66,7 @@ func tagCommand() *cobra.Command {
 func readSecret(cmd *cobra.Command) (string, error) {
 	tty, ok := cmd.InOrStdin().(*os.File)
 	if !ok || !term.IsTerminal(int(tty.Fd())) {
-		return readCredential(cmd.InOrStdin())
+		return readCredential(input(cmd))
 	}
 	// In raw mode Ctrl-C ends the read, so the terminal is always restored.
 	state, err := term.MakeRaw(int(tty.Fd()))
@@ -77,7 +78,9 @@ func readSecret(cmd *cobra.Command) (string, error) {
 		io.Reader
 		io.Writer
 	}{tty, cmd.ErrOrStderr()}, "").ReadPassword("Secret: ")
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		return "", errInterrupted
+	} else if err != nil {
 		return "", err
 	}
 	return readCredential(strings.NewReader(line))

@@ -43,7 +43,7 @@ func newSession(cmd *cobra.Command) *session {
 	f := cmd.Flags()
 	f.StringVar(&s.server, "server", "", "the server's gRPC `HOST:PORT` (default: the local server's)")
 	f.StringVar(&s.tokenFile, "token-file", "", "the `FILE` that holds the token (default: the local server's)")
-	f.StringVar(&s.dataDir, "data-dir", DefaultDataDir(), "the local server's `DIR`, for those two defaults")
+	f.StringVar(&s.dataDir, "data-dir", DefaultDataDir(), "the local server's `DIR`, which has the defaults of --server and --token-file")
 	f.BoolVar(&s.plaintext, "plaintext", false, "send the token without TLS to a server that is not on loopback")
 	f.BoolVar(&s.tls, "tls", false, "use TLS on loopback too; wins over --plaintext")
 	f.DurationVar(&s.timeout, "timeout", 5*time.Minute, "how long to wait for each call; 0 is for ever")

@@ -117,6 +117,13 @@ func TestUnquotedAnnotationsKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestJSONEscapesAreDecoded(t *testing.T) {
+	text := strings.Replace(webJSON, secret, `\ud83d\ude00 \u00e9 \\ud83d\\ude00`, 1)
+	if got, want := readOne(t, text).GetAnnotations()[secretKey], `😀 é \ud83d\ude00`; got != want {
+		t.Errorf("annotation = %q, want %q", got, want)
+	}
+}
+
 func TestOtherObjectsAreSkippedWithAReason(t *testing.T) {
 	for text, want := range map[string]manifest.Skip{
 		"apiVersion: apps/v1\nkind: Deployment\n": {Kind: "Deployment"},
@@ -151,6 +158,8 @@ var faults = map[string]struct{ text, want string }{
 	"blank range":             {edit("[10.0.0.0/8]", "\n    -"), "has an item that is no range"},
 	"repeated key":            {web + "  loadBalancerSourceRanges: []\n", `"loadBalancerSourceRanges" already defined at line 9`},
 	"no document separator":   {web + web, `"apiVersion" already defined`},
+	"misspelt kind":           {edit("Service", "Servce"), "did you mean Service?"},
+	"tab":                     {edit("  name", "\tname"), "indent with spaces"},
 	"no kind":                 {edit("kind: Service\n", ""), "kind is missing"},
 	"no apiVersion":           {edit("apiVersion: v1\n", ""), "apiVersion must be v1"},
 	"no name":                 {edit("  name: web\n", ""), "metadata.name is missing"},
