@@ -30,9 +30,10 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               setUpScript,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"await": scriptAwait,
-			"exits": scriptExits,
-			"json":  scriptJSON,
+			"await":  scriptAwait,
+			"exits":  scriptExits,
+			"json":   scriptJSON,
+			"readme": scriptReadme,
 		},
 	})
 }
@@ -104,4 +105,22 @@ func scriptJSON(ts *testscript.TestScript, neg bool, args []string) {
 	if got := strings.Trim(string(value), `"`); got != args[1] {
 		ts.Fatalf("%s is %s, want %s", args[0], got, args[1])
 	}
+}
+
+// scriptReadme is "readme HEADING FILE": copy the README's first sh block under
+// a heading to a file.
+func scriptReadme(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 2 {
+		ts.Fatalf("usage: readme HEADING FILE")
+	}
+	readme, err := os.ReadFile("../../README.md")
+	ts.Check(err)
+	_, section, _ := strings.Cut(string(readme), args[0]+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	_, block, _ := strings.Cut(section, "```sh\n")
+	block, _, found := strings.Cut(block, "```")
+	if !found {
+		ts.Fatalf("README.md has no sh block under %q", args[0])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(block), 0o600))
 }
