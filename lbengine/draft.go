@@ -31,13 +31,17 @@ func (e *Engine) wishesOf(party share.Party) wishes {
 type draft struct {
 	plan.Plan
 
-	have model.Observed
-	need nodeaccess.Need
+	have  model.Observed
+	need  nodeaccess.Need
+	guest bool
 }
 
 // draft plans for an LB, given its ELB and front group. All else comes from
 // caches. A plan that is to be carried out must reserve what it builds on.
 func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reserve bool) (draft, error) {
+	if !w.Guest() {
+		w.Footprint.Instances = w.ELB.Instances // in case an unknown owner has joined since
+	}
 	w.ELB = have.ELB
 	party := w.Agree()
 	instances, err := e.cloud.Instances(ctx, party.Candidates(w.clusters))
@@ -72,7 +76,7 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 		return slot
 	})
 
-	d := draft{plan.Make(want, have), have, need}
+	d := draft{plan.Make(want, have), have, need, want.Guest}
 	d.Problems = slices.Concat(d.Problems, unplaced, problems)
 	return d, nil
 }

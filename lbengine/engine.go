@@ -76,18 +76,17 @@ type Engine struct {
 func New(ctx context.Context, c *cloud.Cloud, s store.Store, opts Options) (*Engine, error) {
 	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	e := &Engine{
-		opts:      opts,
-		cloud:     c,
-		zones:     dns.New(work, c),
-		nodes:     nodeaccess.New(c, opts.Log),
-		work:      work,
-		stop:      stop,
-		deriving:  semaphore.NewWeighted(maxDerivations),
-		surveyed:  make(chan struct{}),
-		started:   make(chan struct{}),
-		ledger:    newLedger(work, stop, s),
-		inventory: inventory{deleted: map[string]time.Time{}},
-		watchers:  map[*watcher]bool{},
+		opts:     opts,
+		cloud:    c,
+		zones:    dns.New(work, c),
+		nodes:    nodeaccess.New(c, opts.Log),
+		work:     work,
+		stop:     stop,
+		deriving: semaphore.NewWeighted(maxDerivations),
+		surveyed: make(chan struct{}),
+		started:  make(chan struct{}),
+		ledger:   newLedger(work, stop, s),
+		watchers: map[*watcher]bool{},
 	}
 	if err := e.ledger.load(ctx, s, c.Deployment, c.Scope); err != nil {
 		stop(err)

@@ -170,11 +170,13 @@ func (x *execution) doom(ctx context.Context) error {
 	joined := model.Problemf(model.Stale, "", "it has a new owner")
 	if party := x.wishes.Party; party.Agreed.ShareTag != "" {
 		// Another deployment may have joined since the last sweep.
+		r := reading{Observed: x.b.memory.seen, began: time.Now()}
 		tags, err := x.cloud.Tags(ctx, party.Name)
 		if err != nil {
 			return err
 		}
-		if party.ELB = x.b.memory.overlay(model.Observed{ELB: model.ELB{Tags: tags[party.Name]}}).ELB; party.Guest() {
+		r.ELB.Tags = tags[party.Name]
+		if party.ELB = x.b.memory.overlay(r).ELB; party.Guest() {
 			return joined
 		}
 	}

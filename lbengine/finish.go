@@ -3,7 +3,6 @@ package lbengine
 import (
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/plan"
@@ -32,14 +31,16 @@ func (p *pass) finish() {
 	}
 	next = next.Agree()
 	next.Rejections = p.lastingRejections()
-	next.Applied = memory.trusted && next.ELB.Exists() && next.ELB.Attributes == next.Agreed.Attributes
+	if p.last != nil {
+		next.Settled = memory.trusted && p.last.Steps == nil && !p.last.guest && next.ELB.Exists() && (next.Settled || !b.inbox.edited)
+	}
 	b.pending = b.inbox.edited
 	p.ledger.save(b, next)
 
 	waiters := p.inbox.waiters
 	if p.deleted || b.Claims == nil && b.Leaving == nil {
-		b.Leaving, waiters = nil, append(waiters, b.inbox.waiters...)
-		p.retire(b, p.deleted)
+		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
+		p.retire(b)
 	} else if b.problems != nil {
 		p.queue.AddRateLimited(b.Name)
 	} else {
@@ -62,15 +63,11 @@ func (p *pass) finish() {
 }
 
 // retire forgets an LB that has neither claims nor tombstones. It needs e.mu.
-func (e *Engine) retire(b *balancer, deleted bool) {
+func (e *Engine) retire(b *balancer) {
 	e.ledger.drop(b)
 	e.queue.Forget(b.Name)
 	e.nodes.Release(b.Name)
-	if deleted {
-		e.inventory.deleted[b.Name] = time.Now()
-	} else {
-		e.inventory.add(b.ELB)
-	}
+	e.inventory.add(b.ELB) // for its tag-only owners, should they come back
 }
 
 // wakeDisplaced lets public LBs put back the private copies of their names that

@@ -3,22 +3,17 @@ package lbengine
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// deletedMemory is how long a listing is not believed about a deleted ELB.
-const deletedMemory = 10 * time.Minute
-
 // inventory is what the sweep knows of the VPC's ELBs, in the store or not. With
 // it, a claim whose record was lost finds its ELB instead of making a second.
 type inventory struct {
 	byOwner map[string]string // ELB names by owner tag
-	deleted map[string]time.Time
-	orphans []string // ours by their tags, with no claim in the store
-	blind   error    // why no sweep has succeeded yet
+	orphans []string          // ours by their tags, with no claim in the store
+	blind   error             // why no sweep has succeeded yet
 }
 
 func (v *inventory) add(elb model.ELB) {
@@ -77,10 +72,5 @@ func (e *Engine) search(ctx context.Context, shareTag string) ([]string, error) 
 func (e *Engine) strangers(names []string) []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.DeleteFunc(names, func(name string) bool { return !e.isStranger(name) })
-}
-
-// isStranger needs e.mu.
-func (e *Engine) isStranger(name string) bool {
-	return e.ledger.lbs[name] == nil && e.inventory.deleted[name].IsZero()
+	return slices.DeleteFunc(names, func(name string) bool { return !e.ledger.isStranger(name) })
 }

@@ -25,6 +25,9 @@ type ledger struct {
 	tags      map[share.Digest]string
 	digests   map[string]share.Digest
 	revision  int64
+	// deleted holds when ELBs were deleted. A listing that lags behind would offer
+	// them for reuse, so their records outlast them for a while.
+	deleted map[string]time.Time
 
 	staged  []store.Write
 	journal batch.Queue[[]store.Write]
@@ -42,6 +45,7 @@ func newLedger(ctx context.Context, fail context.CancelCauseFunc, s store.Store)
 		byTag:     map[string]*balancer{},
 		tags:      map[share.Digest]string{},
 		digests:   map[string]share.Digest{},
+		deleted:   map[string]time.Time{},
 	}
 	l.journal.Flush = func(transactions [][]store.Write) []error {
 		err := context.Cause(ctx)
@@ -146,13 +150,30 @@ func (l *ledger) index(b *balancer) {
 	}
 }
 
-// drop forgets an LB that has no claims.
+// drop forgets an LB that has neither claims nor tombstones.
 func (l *ledger) drop(b *balancer) {
 	l.unindexTags(b, b.ShareTags())
 	delete(l.lbs, b.Name)
 	delete(l.departing, b)
-	l.staged = append(l.staged, store.Write{Record: lbRecord(b.Party), Delete: true})
+	l.staged = append(l.staged, store.Write{Record: lbRecord(b.Party), Delete: !b.Doomed})
+	if b.Doomed {
+		l.deleted[b.Name] = time.Now()
+	}
 }
+
+// expire forgets the ELBs that no listing can still show.
+func (l *ledger) expire() {
+	const listingLag = 10 * time.Minute
+	for name, at := range l.deleted {
+		if time.Since(at) > listingLag {
+			delete(l.deleted, name)
+			l.staged = append(l.staged, store.Write{Record: lbRecord(share.Party{LB: model.LB{Name: name}}), Delete: true})
+		}
+	}
+}
+
+// isStranger reports whether an ELB is neither held nor just deleted.
+func (l *ledger) isStranger(name string) bool { return l.lbs[name] == nil && l.deleted[name].IsZero() }
 
 func (l *ledger) unindexTags(b *balancer, tags []string) {
 	for _, tag := range tags {

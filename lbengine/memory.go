@@ -21,6 +21,10 @@ type memory struct {
 	readAt  time.Time
 	writes  []write // those that a reading may not show yet
 
+	// resumed is set while the reading is the first since a restart, of an LB that
+	// was settled. The writes that it may lag behind are not known.
+	resumed bool
+
 	registeredAt time.Time
 	repairs      map[model.Summary]int
 }
@@ -38,33 +42,38 @@ type reading struct {
 	hasAttributes bool
 }
 
-// see takes in a full reading. One that began before a write, or lags behind it,
-// must not have that write undone or repeated.
+// see takes in a full reading.
 func (m *memory) see(r reading) {
-	m.writes = slices.DeleteFunc(m.writes, func(w write) bool { return r.began.Sub(w.at) > model.ReadLag })
-	m.seen, m.trusted, m.readAt = m.overlay(r.Observed), true, r.began
+	m.seen, m.trusted, m.readAt = m.overlay(r), true, r.began
+	m.writes, m.resumed = m.unsettled(r.began), false
 }
 
 // glimpse takes in a reading from the sweep. A listing can miss an ELB when
 // others come and go between its pages, so that is only a reason to look.
 func (m *memory) glimpse(r reading) {
+	if !r.hasAttributes {
+		r.ELB.Attributes = m.seen.ELB.Attributes
+	}
 	switch {
 	case !m.trusted || r.began.Before(m.readAt):
-	case !r.ELB.Exists():
+	case m.seen.ELB.Exists() && !m.overlay(r).ELB.Exists():
 		m.trusted = false
 	default:
-		if !r.hasAttributes {
-			r.ELB.Attributes = m.seen.ELB.Attributes
-		}
 		m.see(r)
 	}
 }
 
-func (m *memory) overlay(o model.Observed) model.Observed {
-	for _, w := range m.writes {
-		w.change.Apply(&o)
+// overlay corrects a reading that began before a write or lags behind it, so
+// that the write is neither undone nor repeated.
+func (m *memory) overlay(r reading) model.Observed {
+	for _, w := range m.unsettled(r.began) {
+		w.change.Apply(&r.Observed)
 	}
-	return model.Observed{ELB: o.ELB, Front: o.Front}
+	return model.Observed{ELB: r.ELB, Front: r.Front}
+}
+
+func (m *memory) unsettled(readAt time.Time) []write {
+	return model.Filter(m.writes, func(w write) bool { return readAt.Sub(w.at) <= model.ReadLag })
 }
 
 func (m *memory) wrote(change model.Change, repair bool) {

@@ -83,7 +83,7 @@ func (e *Engine) find(name string, claim model.Claim, l lead) *balancer {
 		return b
 	}
 	r := l.readings[name]
-	if !r.ELB.Exists() || !e.isStranger(name) {
+	if !r.ELB.Exists() || !e.ledger.isStranger(name) {
 		return nil
 	}
 	lb := model.LB{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -63,7 +64,10 @@ func (l *ledger) load(ctx context.Context, s store.Store, deployment model.Deplo
 		if err != nil {
 			return fmt.Errorf("lb/%s is damaged: %w", lb.Name, err)
 		}
-		delete(claims, lb.Name)
+		if delete(claims, lb.Name); lb.Doomed && lb.Leaving == nil {
+			l.deleted[lb.Name] = time.Now()
+			continue
+		}
 		slices.SortFunc(owners, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
 		l.index(&balancer{snapshot: snapshot{Party: share.Party{LB: lb, Deployment: deployment, Claims: owners}, pending: true}})
 	}
@@ -132,7 +136,7 @@ func lbRecord(p share.Party) *storev1.Record {
 		Leaving:    model.Map(p.Leaving, keyRecord),
 		External:   p.External,
 		Doomed:     p.Doomed,
-		Applied:    p.Applied,
+		Settled:    p.Settled,
 		Footprint: &storev1.Footprint{
 			Addresses: p.Footprint.Addresses,
 			Records: model.Map(p.Footprint.Records, func(n model.RecordName) *storev1.RecordName {
@@ -158,7 +162,7 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 		Leaving:  model.Map(r.GetLeaving(), keyOf),
 		External: r.GetExternal(),
 		Doomed:   r.GetDoomed(),
-		Applied:  r.GetApplied(),
+		Settled:  r.GetSettled(),
 		Footprint: model.Footprint{
 			Addresses: footprint.GetAddresses(),
 			Records: model.Map(footprint.GetRecords(), func(n *storev1.RecordName) model.RecordName {

@@ -53,9 +53,7 @@ func (e *Engine) sweepRegularly(ctx context.Context) {
 			return
 		}
 		if len(turn) == 0 {
-			e.mu.Lock()
-			turn = slices.Sorted(maps.Keys(e.ledger.lbs))
-			e.mu.Unlock()
+			turn = e.managedELBs()
 		}
 		n := min(len(turn), attributesPerSweep)
 		if err := e.sweep(ctx, turn[:n]); err != nil && ctx.Err() == nil {
@@ -63,6 +61,17 @@ func (e *Engine) sweepRegularly(ctx context.Context) {
 		}
 		turn = turn[n:]
 	}
+}
+
+func (e *Engine) managedELBs() (names []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for name, b := range e.ledger.lbs {
+		if b.ELB.Exists() && !b.External {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // sweep reads AWS in bulk and hands each worker its part. A worker whose LB has
@@ -102,6 +111,8 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	first := e.inventory.byOwner == nil
+	e.ledger.expire()
+	e.ledger.commit()
 	e.takeInventory(survey)
 	for name := range held {
 		b := e.ledger.lbs[name]
@@ -124,7 +135,7 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 func (b *balancer) resume(r reading) {
 	r.ELB.Attributes = b.Agreed.Attributes
 	b.memory.see(r)
-	b.memory.trusted = b.Applied && r.ELB.Exists()
+	b.memory.trusted, b.memory.resumed = b.Settled, b.Settled
 	b.ELB, b.front = r.ELB, r.Front
 }
 
@@ -154,12 +165,11 @@ func (e *Engine) holdings() (lbs map[string]bool, instances []string, records []
 // takeInventory needs e.mu.
 func (e *Engine) takeInventory(survey cloud.Survey) {
 	v := &e.inventory
-	maps.DeleteFunc(v.deleted, func(_ string, at time.Time) bool { return time.Since(at) > deletedMemory })
 	v.byOwner = map[string]string{}
 	var orphans []string
 	for name, elb := range survey.ELBs {
 		v.add(elb)
-		if e.isStranger(name) && e.cloud.Deployment.Made(elb.Tags) {
+		if e.ledger.isStranger(name) && e.cloud.Deployment.Made(elb.Tags) {
 			orphans = append(orphans, name)
 		}
 	}

@@ -74,7 +74,13 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.last = &d
+		if memory.resumed && (d.Steps != nil || d.guest) {
+			if err := p.outwaitLag(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		p.last, memory.resumed = &d, false
 		switch {
 		case !again:
 			if p.failures == nil && d.Steps != nil {
@@ -98,6 +104,15 @@ func (p *pass) run(ctx context.Context) error {
 		again = round < maxRounds && (p.failures == nil || learnt)
 	}
 	return nil
+}
+
+// outwaitLag is for an LB that was settled before a restart and now looks
+// otherwise. That is drift only if AWS still shows it once reads have caught up.
+func (p *pass) outwaitLag(ctx context.Context) error {
+	memory := &p.b.memory
+	memory.trusted = false
+	_, err := await(ctx, p.Engine, time.After(model.ReadLag-time.Since(memory.readAt)))
+	return err
 }
 
 func (e *Engine) read(ctx context.Context, name string) (reading, error) {

@@ -50,7 +50,7 @@ type Cloud struct {
 	ec2     *ec2.Client
 	route53 *route53.Client
 
-	recent    recent
+	recent    *recent
 	groups    *cache[model.Group]
 	instances *cache[model.Instance]
 	subnets   *cache[[]model.Subnet]
@@ -72,6 +72,7 @@ func Connect(ctx context.Context, opts Options) (*Cloud, error) {
 		elb:        elb.NewFromConfig(cfg),
 		ec2:        ec2.NewFromConfig(cfg),
 		route53:    route53.NewFromConfig(cfg),
+		recent:     newRecent(),
 	}
 	c.groups = newCache(c.fetchGroups)
 	c.instances = newCache(c.fetchInstances)

@@ -19,12 +19,14 @@ type recent struct {
 	at map[string]time.Time
 }
 
+// anything stands for whatever the process before this one did last.
+const anything = ""
+
+func newRecent() *recent { return &recent{at: map[string]time.Time{anything: time.Now()}} }
+
 func (r *recent) mark(thing string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.at == nil {
-		r.at = map[string]time.Time{}
-	}
 	maps.DeleteFunc(r.at, func(_ string, at time.Time) bool { return time.Since(at) > model.ReadLag })
 	r.at[thing] = time.Now()
 }
@@ -32,7 +34,8 @@ func (r *recent) mark(thing string) {
 func (r *recent) any(things []string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(things, func(thing string) bool { return time.Since(r.at[thing]) <= model.ReadLag })
+	fresh := func(thing string) bool { return time.Since(r.at[thing]) <= model.ReadLag }
+	return fresh(anything) || slices.ContainsFunc(things, fresh)
 }
 
 // excuse says that an error may only mean that one of the things is recent.

@@ -18,7 +18,7 @@ type LB struct {
 	Leaving  []ClaimKey // tombstones: deleted claims that AWS may still show
 	External bool       // someone else made the ELB
 	Doomed   bool       // DeleteLoadBalancer may have been sent
-	Applied  bool       // the ELB has had the agreed attributes, which are costly to read
+	Settled  bool       // AWS has accepted all that the claims ask for
 
 	Footprint  Footprint
 	Rejections []Rejection // the lasting ones

@@ -13,7 +13,7 @@ func (p Party) With(claim model.Claim) (Party, error) {
 	if err := p.check(claim); err != nil {
 		return Party{}, err
 	}
-	claim.LB = p.Name
+	claim.LB, p.Settled = p.Name, false
 	p.Claims = append(p.others(claim.Key), claim)
 	slices.SortFunc(p.Claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
 	p.Leaving = model.Without(p.Leaving, []model.ClaimKey{claim.Key})
@@ -22,7 +22,7 @@ func (p Party) With(claim model.Claim) (Party, error) {
 
 // Without returns the party after a claim has been deleted.
 func (p Party) Without(key model.ClaimKey) Party {
-	p.Claims = p.others(key)
+	p.Claims, p.Settled = p.others(key), false
 	p.Leaving = slices.Concat(p.Leaving, []model.ClaimKey{key})
 	return p.Agree()
 }
@@ -90,7 +90,7 @@ func (p Party) Agree() Party {
 	if !slices.Equal(next.Listeners, p.Agreed.Listeners) {
 		p.Rejections = nil
 	}
-	p.Agreed, p.Applied = next, p.Applied && next.Attributes == p.Agreed.Attributes
+	p.Agreed = next
 	return p
 }
 

@@ -446,10 +446,12 @@ type LB struct {
 	Leaving []*ClaimKey `protobuf:"bytes,5,rep,name=leaving,proto3" json:"leaving,omitempty"`
 	// Someone else made the ELB.
 	External bool `protobuf:"varint,6,opt,name=external,proto3" json:"external,omitempty"`
-	// DeleteLoadBalancer may have been sent, so the LB takes no new owner.
+	// DeleteLoadBalancer may have been sent, so the LB takes no new owner. With
+	// no tombstone left, the ELB is gone, and listings that show it are behind.
 	Doomed bool `protobuf:"varint,7,opt,name=doomed,proto3" json:"doomed,omitempty"`
-	// The ELB has had the agreed attributes, so a restart need not read them.
-	Applied       bool         `protobuf:"varint,8,opt,name=applied,proto3" json:"applied,omitempty"`
+	// AWS has accepted all that the claims ask for, so a restart need not read
+	// the attributes.
+	Settled       bool         `protobuf:"varint,8,opt,name=settled,proto3" json:"settled,omitempty"`
 	Footprint     *Footprint   `protobuf:"bytes,9,opt,name=footprint,proto3" json:"footprint,omitempty"`
 	Rejections    []*Rejection `protobuf:"bytes,10,rep,name=rejections,proto3" json:"rejections,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -535,9 +537,9 @@ func (x *LB) GetDoomed() bool {
 	return false
 }
 
-func (x *LB) GetApplied() bool {
+func (x *LB) GetSettled() bool {
 	if x != nil {
-		return x.Applied
+		return x.Settled
 	}
 	return false
 }
@@ -849,7 +851,7 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\aleaving\x18\x05 \x03(\v2\x18.lbaas.store.v1.ClaimKeyR\aleaving\x12\x1a\n" +
 	"\bexternal\x18\x06 \x01(\bR\bexternal\x12\x16\n" +
 	"\x06doomed\x18\a \x01(\bR\x06doomed\x12\x18\n" +
-	"\aapplied\x18\b \x01(\bR\aapplied\x127\n" +
+	"\asettled\x18\b \x01(\bR\asettled\x127\n" +
 	"\tfootprint\x18\t \x01(\v2\x19.lbaas.store.v1.FootprintR\tfootprint\x129\n" +
 	"\n" +
 	"rejections\x18\n" +

@@ -1,0 +1,211 @@
+package lbengine_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/sandbox"
+)
+
+var seeds = flag.Int("seeds", 20, "how many histories to try")
+
+// After any history, AWS is as a fresh create of the final claims would have it,
+// a repeat writes nothing, and deleting everything leaves nothing.
+func TestHistoryLeavesNoTrace(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				h := history{fixture: f, Rand: rand.New(rand.NewPCG(seed, 0)), claims: map[model.ClaimKey]claim{}}
+				extras := addExtras(f.aws)
+				if seed%2 == 1 {
+					f.aws.SetLatency(30 * time.Millisecond)
+					f.aws.SetReadLag(2 * time.Second)
+					f.aws.SetGroupHold(30 * time.Second)
+					f.aws.SetThrottling(true)
+				}
+				for range 25 {
+					h.step(extras)
+				}
+				final := model.Map(slices.SortedFunc(maps.Keys(h.claims), model.ClaimKey.Compare), func(k model.ClaimKey) claim { return h.claims[k] })
+				f.sweep()
+				f.sweep()
+
+				fresh := newFixture(f.T, newSandbox(f.T), "lbaas")
+				addExtras(fresh.aws)
+				seeded := fresh.aws.State()
+				for cluster, ids := range h.nodes {
+					fresh.setNodes(cluster, ids...)
+				}
+				for _, c := range final {
+					fresh.ensure(c)
+				}
+				equal(f, "AWS", f.shape(final), fresh.shape(final))
+
+				equal(f, "writes of a repeat", f.writes(func() {
+					f.restart()
+					for _, c := range final {
+						equal(f, "state", f.ensure(c).State, ready)
+					}
+					f.sweep()
+				}), nil)
+
+				for _, c := range final {
+					f.delete(c)
+				}
+				f.sweep()
+				equal(f, "AWS after deleting all", f.aws.State(), seeded)
+			})
+		})
+	}
+}
+
+// extras are things in AWS, beyond the seeded ones, that claims can name.
+type extras struct{ groups, subnets []string }
+
+func addExtras(aws *sandbox.Sandbox) (x extras) {
+	for i := range 4 {
+		x.groups = append(x.groups, aws.AddGroup(sandbox.Group{Name: fmt.Sprint("extra-", i)}))
+	}
+	x.subnets = []string{aws.AddSubnet(sandbox.Subnet{Public: true})}
+	aws.AddZone("example.com", true)
+	return x
+}
+
+type history struct {
+	*fixture
+	*rand.Rand
+
+	claims map[model.ClaimKey]claim
+	nodes  map[string][]string
+}
+
+func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
+
+// step does one random thing. The Service "shared" is one LB for both clusters.
+func (h *history) step(x extras) {
+	cluster, name := pick(h.Rand, "blue", "green"), pick(h.Rand, "public", "private", "shared", "shared")
+	switch c := web(cluster).named(name); h.IntN(10) {
+	case 0:
+		h.restart()
+	case 1:
+		h.advance(time.Duration(h.IntN(90)) * time.Second)
+	case 2:
+		if h.nodes == nil {
+			h.nodes = map[string][]string{}
+		}
+		h.nodes[cluster] = model.Map(h.Perm(3)[:1+h.IntN(3)], func(i int) string { return sandbox.Nodes(cluster)[i] })
+		h.setNodes(cluster, h.nodes[cluster]...)
+	case 3, 4:
+		h.delete(c)
+		delete(h.claims, c.key())
+	default:
+		c = h.configure(c, x)
+		// The owners of a shared LB make a change one after the other.
+		var owners []string
+		for _, other := range []string{"blue", "green"} {
+			if _, owns := h.claims[web(other).named(name).key()]; owns && name == "shared" {
+				owners = append(owners, other)
+			}
+		}
+		for _, owner := range append(owners, model.Without([]string{cluster}, owners)...) {
+			own := c.edit(func(r *lbaasv1.EnsureLBRequest) { r.Cluster = owner })
+			own = own.with("hostname", pick(h.Rand, "", owner+name+".example.com", "*."+owner+name+".example.com,b."+owner+name+".example.com"))
+			h.ensure(own)
+			h.claims[own.key()] = own
+		}
+	}
+}
+
+func (h *history) configure(c claim, x extras) claim {
+	c = c.ports(pick(h.Rand, []int32{80, 30080}, []int32{80, 31080}, []int32{80, 30080, 443, 30443}, []int32{443, 30080, 80, 30443}, []int32{443, 30443})...)
+	switch c.Name {
+	case "private":
+		c = c.with("internal", "true")
+	case "shared":
+		c = c.with("load-balancer-secret", aSecret)
+	}
+	for _, options := range [][]string{
+		{"ssl-cert", sandbox.Certificate, sandbox.SecondCertificate},
+		{"backend-protocol", "http", "https", "ssl"},
+		{"ssl-negotiation-policy", "ELBSecurityPolicy-TLS-1-1-2017-01", "ELBSecurityPolicy-2016-08"},
+		{"proxy-protocol", "*"},
+		{"connection-idle-timeout", "30", "900"},
+		{"connection-draining-enabled", "false"},
+		{"cross-zone-load-balancing-enabled", "true"},
+		{"healthcheck-interval", "7", "20"},
+		{"additional-resource-tags", "team=a", "team=b,env=prod"},
+		{"extra-security-groups", x.groups[0], strings.Join(x.groups[:3], ",")},
+		{"subnets", x.subnets[0], x.subnets[0] + "," + sandbox.PublicSubnets()[1]},
+	} {
+		if h.IntN(3) == 0 {
+			c = c.with(options[0], pick(h.Rand, options[1:]...))
+		}
+	}
+	switch h.IntN(6) {
+	case 0:
+		c = c.with("security-groups", sandbox.OfficeGroup)
+	case 1:
+		c = c.with("extra-security-groups", strings.Join(x.groups, ","))
+	case 2:
+		c = c.from("10.0.0.0/8", pick(h.Rand, "192.0.2.0/24", "198.51.100.0/24"))
+	case 3:
+		c = c.with("access-log-enabled", "true", "access-log-s3-bucket-name", "logs", "access-log-s3-bucket-prefix", pick(h.Rand, "", "edge"))
+	}
+	return c
+}
+
+// shape returns all that lbaas has made in AWS as sorted lines, with the names
+// that are drawn at random replaced by the claims' own.
+func (f *fixture) shape(claims []claim) []string {
+	state := f.aws.State()
+	var random []string
+	for _, c := range claims {
+		lb, name := f.describe(c), c.Cluster+"/"+c.Name
+		if c.Name == "shared" {
+			name = c.Name
+		}
+		random = append(random, lb.DnsName, "address of "+name, lb.AwsName, name)
+	}
+	groupName := func(id string) string {
+		if id == "" {
+			return ""
+		}
+		return state.Groups[id].Name
+	}
+
+	var lines []string
+	add := func(of string, values ...any) { lines = append(lines, of+": "+fmt.Sprintln(values...)) }
+	for name, elb := range state.ELBs {
+		// AWS keeps the values of a feature that is off, and its own default policy.
+		if !elb.Attributes.AccessLog.Enabled {
+			elb.Attributes.AccessLog = sandbox.AccessLog{}
+		}
+		delete(elb.Policies, "ELBSecurityPolicy-2016-08")
+		add(name, elb.Scheme, elb.Listeners, elb.Policies, elb.BackendPolicies)
+		add(name, elb.Attributes, elb.HealthCheck, elb.Instances, elb.Subnets, elb.Tags)
+		for _, id := range elb.Groups {
+			add(name, "carries", groupName(id))
+		}
+	}
+	for _, group := range state.Groups {
+		add(group.Name, group.Tags)
+		for _, rule := range group.Rules {
+			rule.Group = groupName(rule.Group)
+			add(group.Name, rule)
+		}
+	}
+	for _, zone := range state.Zones {
+		for _, record := range zone.Records {
+			add(zone.Name, zone.Private, record)
+		}
+	}
+	return slices.Sorted(slices.Values(model.Map(lines, strings.NewReplacer(random...).Replace)))
+}
