@@ -43,6 +43,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("LBAAS_GRPC_ADDR", "127.0.0.1:0")
 	env.Setenv("LBAAS_HTTP_ADDR", "127.0.0.1:0")
 	env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	env.Setenv("GORACE", "atexit_sleep_ms=0") // else each command lingers for a second under -race
 	for i, id := range sandbox.Nodes("blue") {
 		env.Setenv("BLUE"+strconv.Itoa(i+1), id)
 	}
