@@ -27,3 +27,25 @@ http:
     - selector: lbaas.v1.LBService.DeriveShareTag
       post: /v1/shareTags:derive
       body: "*"
+    - selector: lbaas.v1.LBService.SetPorts
+      put: /v1/clusters/{cluster}/namespaces/{namespace}/lbs/{name}/ports
+      body: "*"
+    - selector: lbaas.v1.LBService.DrainCluster
+      post: /v1/clusters/{cluster}:drain
+      body: "*"
+    - selector: lbaas.v1.LBService.UndrainCluster
+      post: /v1/clusters/{cluster}:undrain
+      body: "*"
+    - selector: lbaas.v1.LBService.RebindCluster
+      post: /v1/clusters/{cluster}:rebind
+      body: "*"
+    - selector: lbaas.v1.LBService.ShareELB
+      post: /v1/elbs/{aws_name}:share
+      body: "*"
+    - selector: lbaas.v1.LBService.RemoveOwner
+      post: /v1/elbs/{aws_name}:removeOwner
+      body: "*"
+    - selector: lbaas.v1.LBService.ListUnclaimedELBs
+      get: /v1/elbs
+    - selector: lbaas.v1.LBService.DeleteUnclaimedELB
+      delete: /v1/elbs/{aws_name}

@@ -21,6 +21,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Adoption says whether a new claim takes over the ELB that cloud-provider-aws
+// made for its Service. That ELB is found by the Service's UID, and its tags
+// must name this cluster and this Service.
+type Adoption int32
+
+const (
+	// Take it over if there is one.
+	Adoption_ADOPTION_UNSPECIFIED Adoption = 0
+	// Refuse the claim rather than give it a new address.
+	Adoption_ADOPTION_REQUIRED Adoption = 1
+	// Do not look, which saves a call for a Service that was never served.
+	Adoption_ADOPTION_SKIPPED Adoption = 2
+)
+
+// Enum value maps for Adoption.
+var (
+	Adoption_name = map[int32]string{
+		0: "ADOPTION_UNSPECIFIED",
+		1: "ADOPTION_REQUIRED",
+		2: "ADOPTION_SKIPPED",
+	}
+	Adoption_value = map[string]int32{
+		"ADOPTION_UNSPECIFIED": 0,
+		"ADOPTION_REQUIRED":    1,
+		"ADOPTION_SKIPPED":     2,
+	}
+)
+
+func (x Adoption) Enum() *Adoption {
+	p := new(Adoption)
+	*p = x
+	return p
+}
+
+func (x Adoption) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Adoption) Descriptor() protoreflect.EnumDescriptor {
+	return file_lbaas_v1_service_proto_enumTypes[0].Descriptor()
+}
+
+func (Adoption) Type() protoreflect.EnumType {
+	return &file_lbaas_v1_service_proto_enumTypes[0]
+}
+
+func (x Adoption) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Adoption.Descriptor instead.
+func (Adoption) EnumDescriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{0}
+}
+
 // State says how far AWS matches a claim.
 type State int32
 
@@ -73,11 +128,11 @@ func (x State) String() string {
 }
 
 func (State) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_service_proto_enumTypes[0].Descriptor()
+	return file_lbaas_v1_service_proto_enumTypes[1].Descriptor()
 }
 
 func (State) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_service_proto_enumTypes[0]
+	return &file_lbaas_v1_service_proto_enumTypes[1]
 }
 
 func (x State) Number() protoreflect.EnumNumber {
@@ -86,7 +141,7 @@ func (x State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{1}
 }
 
 // Type says what happened.
@@ -129,11 +184,11 @@ func (x WatchLBsResponse_Type) String() string {
 }
 
 func (WatchLBsResponse_Type) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_service_proto_enumTypes[1].Descriptor()
+	return file_lbaas_v1_service_proto_enumTypes[2].Descriptor()
 }
 
 func (WatchLBsResponse_Type) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_service_proto_enumTypes[1]
+	return &file_lbaas_v1_service_proto_enumTypes[2]
 }
 
 func (x WatchLBsResponse_Type) Number() protoreflect.EnumNumber {
@@ -142,7 +197,7 @@ func (x WatchLBsResponse_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchLBsResponse_Type.Descriptor instead.
 func (WatchLBsResponse_Type) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{10, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Action is the kind of write.
@@ -182,11 +237,11 @@ func (x Change_Action) String() string {
 }
 
 func (Change_Action) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_service_proto_enumTypes[2].Descriptor()
+	return file_lbaas_v1_service_proto_enumTypes[3].Descriptor()
 }
 
 func (Change_Action) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_service_proto_enumTypes[2]
+	return &file_lbaas_v1_service_proto_enumTypes[3]
 }
 
 func (x Change_Action) Number() protoreflect.EnumNumber {
@@ -195,7 +250,7 @@ func (x Change_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Change_Action.Descriptor instead.
 func (Change_Action) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{17, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20, 0}
 }
 
 // EnsureLBRequest is a claim: the parts of a Service that shape a load balancer.
@@ -223,7 +278,11 @@ type EnsureLBRequest struct {
 	// Must be empty or None.
 	SessionAffinity string `protobuf:"bytes,13,opt,name=session_affinity,json=sessionAffinity,proto3" json:"session_affinity,omitempty"`
 	// If set, the call is ABORTED unless this is the claim's current etag.
-	Etag          string `protobuf:"bytes,14,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,14,opt,name=etag,proto3" json:"etag,omitempty"`
+	// The UID of the caller's kube-system namespace. The first one sent binds the
+	// cluster's name; any other is refused until RebindCluster.
+	ClusterUid    string   `protobuf:"bytes,15,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	Adoption      Adoption `protobuf:"varint,16,opt,name=adoption,proto3,enum=lbaas.v1.Adoption" json:"adoption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -354,6 +413,20 @@ func (x *EnsureLBRequest) GetEtag() string {
 		return x.Etag
 	}
 	return ""
+}
+
+func (x *EnsureLBRequest) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
+func (x *EnsureLBRequest) GetAdoption() Adoption {
+	if x != nil {
+		return x.Adoption
+	}
+	return Adoption_ADOPTION_UNSPECIFIED
 }
 
 // Port is one port of a Service.
@@ -489,6 +562,200 @@ func (x *EnsureLBResponse) GetWarnings() []string {
 	return nil
 }
 
+// Disagreement is among the details of the error that refuses a claim which
+// does not match the load balancer of its secret.
+type Disagreement struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Differences   []*Difference          `protobuf:"bytes,1,rep,name=differences,proto3" json:"differences,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Disagreement) Reset() {
+	*x = Disagreement{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Disagreement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Disagreement) ProtoMessage() {}
+
+func (x *Disagreement) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Disagreement.ProtoReflect.Descriptor instead.
+func (*Disagreement) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Disagreement) GetDifferences() []*Difference {
+	if x != nil {
+		return x.Differences
+	}
+	return nil
+}
+
+// SetPortsRequest holds all of a Service's current ports.
+type SetPortsRequest struct {
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	Cluster             string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Namespace           string                 `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name                string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Ports               []*Port                `protobuf:"bytes,4,rep,name=ports,proto3" json:"ports,omitempty"`
+	HealthCheckNodePort int32                  `protobuf:"varint,5,opt,name=health_check_node_port,json=healthCheckNodePort,proto3" json:"health_check_node_port,omitempty"`
+	// If set, it replaces the claim's.
+	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
+	// As in EnsureLBRequest.
+	ClusterUid    string `protobuf:"bytes,7,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPortsRequest) Reset() {
+	*x = SetPortsRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPortsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPortsRequest) ProtoMessage() {}
+
+func (x *SetPortsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPortsRequest.ProtoReflect.Descriptor instead.
+func (*SetPortsRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SetPortsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetPortsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *SetPortsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetPortsRequest) GetPorts() []*Port {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *SetPortsRequest) GetHealthCheckNodePort() int32 {
+	if x != nil {
+		return x.HealthCheckNodePort
+	}
+	return 0
+}
+
+func (x *SetPortsRequest) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *SetPortsRequest) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
+// SetPortsResponse is the outcome of a change of ports.
+type SetPortsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lb            *LB                    `protobuf:"bytes,1,opt,name=lb,proto3" json:"lb,omitempty"`
+	Changes       []*Change              `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPortsResponse) Reset() {
+	*x = SetPortsResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPortsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPortsResponse) ProtoMessage() {}
+
+func (x *SetPortsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPortsResponse.ProtoReflect.Descriptor instead.
+func (*SetPortsResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SetPortsResponse) GetLb() *LB {
+	if x != nil {
+		return x.Lb
+	}
+	return nil
+}
+
+func (x *SetPortsResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // DescribeLBRequest names a claim.
 type DescribeLBRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -503,7 +770,7 @@ type DescribeLBRequest struct {
 
 func (x *DescribeLBRequest) Reset() {
 	*x = DescribeLBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[3]
+	mi := &file_lbaas_v1_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +782,7 @@ func (x *DescribeLBRequest) String() string {
 func (*DescribeLBRequest) ProtoMessage() {}
 
 func (x *DescribeLBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[3]
+	mi := &file_lbaas_v1_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +795,7 @@ func (x *DescribeLBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeLBRequest.ProtoReflect.Descriptor instead.
 func (*DescribeLBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{3}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DescribeLBRequest) GetCluster() string {
@@ -569,7 +836,7 @@ type DescribeLBResponse struct {
 
 func (x *DescribeLBResponse) Reset() {
 	*x = DescribeLBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[4]
+	mi := &file_lbaas_v1_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +848,7 @@ func (x *DescribeLBResponse) String() string {
 func (*DescribeLBResponse) ProtoMessage() {}
 
 func (x *DescribeLBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[4]
+	mi := &file_lbaas_v1_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +861,7 @@ func (x *DescribeLBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeLBResponse.ProtoReflect.Descriptor instead.
 func (*DescribeLBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{4}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DescribeLBResponse) GetLb() *LB {
@@ -616,14 +883,16 @@ type DeleteLBRequest struct {
 	// If set, the call is ABORTED unless this is the claim's current etag.
 	Etag string `protobuf:"bytes,5,opt,name=etag,proto3" json:"etag,omitempty"`
 	// Returns the changes that the request would make, and makes none.
-	DryRun        bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// As in EnsureLBRequest.
+	ClusterUid    string `protobuf:"bytes,7,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeleteLBRequest) Reset() {
 	*x = DeleteLBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[5]
+	mi := &file_lbaas_v1_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +904,7 @@ func (x *DeleteLBRequest) String() string {
 func (*DeleteLBRequest) ProtoMessage() {}
 
 func (x *DeleteLBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[5]
+	mi := &file_lbaas_v1_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +917,7 @@ func (x *DeleteLBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteLBRequest.ProtoReflect.Descriptor instead.
 func (*DeleteLBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{5}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteLBRequest) GetCluster() string {
@@ -693,6 +962,13 @@ func (x *DeleteLBRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *DeleteLBRequest) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
 // DeleteLBResponse is the outcome of a delete.
 type DeleteLBResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -706,7 +982,7 @@ type DeleteLBResponse struct {
 
 func (x *DeleteLBResponse) Reset() {
 	*x = DeleteLBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[6]
+	mi := &file_lbaas_v1_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +994,7 @@ func (x *DeleteLBResponse) String() string {
 func (*DeleteLBResponse) ProtoMessage() {}
 
 func (x *DeleteLBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[6]
+	mi := &file_lbaas_v1_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +1007,7 @@ func (x *DeleteLBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteLBResponse.ProtoReflect.Descriptor instead.
 func (*DeleteLBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{6}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeleteLBResponse) GetFound() bool {
@@ -762,7 +1038,7 @@ type ListLBsRequest struct {
 
 func (x *ListLBsRequest) Reset() {
 	*x = ListLBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[7]
+	mi := &file_lbaas_v1_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +1050,7 @@ func (x *ListLBsRequest) String() string {
 func (*ListLBsRequest) ProtoMessage() {}
 
 func (x *ListLBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[7]
+	mi := &file_lbaas_v1_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +1063,7 @@ func (x *ListLBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLBsRequest.ProtoReflect.Descriptor instead.
 func (*ListLBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{7}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListLBsRequest) GetCluster() string {
@@ -823,7 +1099,7 @@ type ListLBsResponse struct {
 
 func (x *ListLBsResponse) Reset() {
 	*x = ListLBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	mi := &file_lbaas_v1_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +1111,7 @@ func (x *ListLBsResponse) String() string {
 func (*ListLBsResponse) ProtoMessage() {}
 
 func (x *ListLBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	mi := &file_lbaas_v1_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +1124,7 @@ func (x *ListLBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLBsResponse.ProtoReflect.Descriptor instead.
 func (*ListLBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{8}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListLBsResponse) GetLbs() []*LB {
@@ -876,7 +1152,7 @@ type WatchLBsRequest struct {
 
 func (x *WatchLBsRequest) Reset() {
 	*x = WatchLBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[9]
+	mi := &file_lbaas_v1_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1164,7 @@ func (x *WatchLBsRequest) String() string {
 func (*WatchLBsRequest) ProtoMessage() {}
 
 func (x *WatchLBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[9]
+	mi := &file_lbaas_v1_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1177,7 @@ func (x *WatchLBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchLBsRequest.ProtoReflect.Descriptor instead.
 func (*WatchLBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{9}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchLBsRequest) GetCluster() string {
@@ -922,7 +1198,7 @@ type WatchLBsResponse struct {
 
 func (x *WatchLBsResponse) Reset() {
 	*x = WatchLBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[10]
+	mi := &file_lbaas_v1_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1210,7 @@ func (x *WatchLBsResponse) String() string {
 func (*WatchLBsResponse) ProtoMessage() {}
 
 func (x *WatchLBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[10]
+	mi := &file_lbaas_v1_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1223,7 @@ func (x *WatchLBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchLBsResponse.ProtoReflect.Descriptor instead.
 func (*WatchLBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchLBsResponse) GetType() WatchLBsResponse_Type {
@@ -995,14 +1271,16 @@ type LB struct {
 	// Only from DescribeLB with `live`.
 	InstanceHealth []*InstanceHealth `protobuf:"bytes,18,rep,name=instance_health,json=instanceHealth,proto3" json:"instance_health,omitempty"`
 	// Set if the ELB exists only in the local sandbox.
-	Sandbox       *Sandbox `protobuf:"bytes,19,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Sandbox *Sandbox `protobuf:"bytes,19,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// The cluster UID under which the claim was last ensured, if any.
+	ClusterUid    string `protobuf:"bytes,20,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LB) Reset() {
 	*x = LB{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[11]
+	mi := &file_lbaas_v1_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1292,7 @@ func (x *LB) String() string {
 func (*LB) ProtoMessage() {}
 
 func (x *LB) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[11]
+	mi := &file_lbaas_v1_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1305,7 @@ func (x *LB) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LB.ProtoReflect.Descriptor instead.
 func (*LB) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LB) GetCluster() string {
@@ -1163,6 +1441,13 @@ func (x *LB) GetSandbox() *Sandbox {
 	return nil
 }
 
+func (x *LB) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
 // Owner is a claim on a load balancer.
 type Owner struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1171,17 +1456,20 @@ type Owner struct {
 	// The owner is known only from the ELB's tags. While there is one, lbaas
 	// changes only its own claims' instances and records.
 	TagOnly bool `protobuf:"varint,2,opt,name=tag_only,json=tagOnly,proto3" json:"tag_only,omitempty"`
-	// Its instances get traffic. They do not while its ports differ from the ELB's.
+	// Its instances get traffic. They do not while its ports differ from the
+	// ELB's, or while it is drained.
 	Serving bool `protobuf:"varint,3,opt,name=serving,proto3" json:"serving,omitempty"`
 	// Its held change: what it asks for that the load balancer does not have.
-	Differences   []*Difference `protobuf:"bytes,4,rep,name=differences,proto3" json:"differences,omitempty"`
+	Differences []*Difference `protobuf:"bytes,4,rep,name=differences,proto3" json:"differences,omitempty"`
+	// Its cluster is drained: it gets no traffic and has no say.
+	Drained       bool `protobuf:"varint,5,opt,name=drained,proto3" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[12]
+	mi := &file_lbaas_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1481,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[12]
+	mi := &file_lbaas_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1494,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Owner) GetClaim() string {
@@ -1237,6 +1525,13 @@ func (x *Owner) GetDifferences() []*Difference {
 	return nil
 }
 
+func (x *Owner) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
 // Difference is a setting on which an owner and its load balancer disagree.
 type Difference struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1250,7 +1545,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[13]
+	mi := &file_lbaas_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1557,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[13]
+	mi := &file_lbaas_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1570,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Difference) GetField() string {
@@ -1314,7 +1609,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[14]
+	mi := &file_lbaas_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1621,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[14]
+	mi := &file_lbaas_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1634,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Problem) GetSubject() string {
@@ -1376,7 +1671,7 @@ type InstanceHealth struct {
 
 func (x *InstanceHealth) Reset() {
 	*x = InstanceHealth{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[15]
+	mi := &file_lbaas_v1_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1683,7 @@ func (x *InstanceHealth) String() string {
 func (*InstanceHealth) ProtoMessage() {}
 
 func (x *InstanceHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[15]
+	mi := &file_lbaas_v1_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1696,7 @@ func (x *InstanceHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceHealth.ProtoReflect.Descriptor instead.
 func (*InstanceHealth) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *InstanceHealth) GetInstanceId() string {
@@ -1436,7 +1731,7 @@ type Sandbox struct {
 
 func (x *Sandbox) Reset() {
 	*x = Sandbox{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[16]
+	mi := &file_lbaas_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +1743,7 @@ func (x *Sandbox) String() string {
 func (*Sandbox) ProtoMessage() {}
 
 func (x *Sandbox) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[16]
+	mi := &file_lbaas_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +1756,7 @@ func (x *Sandbox) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sandbox.ProtoReflect.Descriptor instead.
 func (*Sandbox) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Sandbox) GetAddresses() map[int32]string {
@@ -1485,7 +1780,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[17]
+	mi := &file_lbaas_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1792,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[17]
+	mi := &file_lbaas_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1805,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Change) GetAction() Change_Action {
@@ -1543,13 +1838,16 @@ type Cluster struct {
 	ElbSecurityGroup string                 `protobuf:"bytes,4,opt,name=elb_security_group,json=elbSecurityGroup,proto3" json:"elb_security_group,omitempty"`
 	NodeCount        int32                  `protobuf:"varint,5,opt,name=node_count,json=nodeCount,proto3" json:"node_count,omitempty"`
 	ClaimCount       int32                  `protobuf:"varint,6,opt,name=claim_count,json=claimCount,proto3" json:"claim_count,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The kube-system UID that the name is bound to, if any.
+	Uid           string `protobuf:"bytes,7,opt,name=uid,proto3" json:"uid,omitempty"`
+	Drained       bool   `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[18]
+	mi := &file_lbaas_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1859,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[18]
+	mi := &file_lbaas_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1872,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Cluster) GetName() string {
@@ -1619,6 +1917,20 @@ func (x *Cluster) GetClaimCount() int32 {
 	return 0
 }
 
+func (x *Cluster) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *Cluster) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
 // Scope is where a cluster's load balancers live.
 type Scope struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1631,7 +1943,7 @@ type Scope struct {
 
 func (x *Scope) Reset() {
 	*x = Scope{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[19]
+	mi := &file_lbaas_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1955,7 @@ func (x *Scope) String() string {
 func (*Scope) ProtoMessage() {}
 
 func (x *Scope) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[19]
+	mi := &file_lbaas_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1968,7 @@ func (x *Scope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scope.ProtoReflect.Descriptor instead.
 func (*Scope) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Scope) GetAccount() string {
@@ -1697,7 +2009,7 @@ type RegisterClusterRequest struct {
 
 func (x *RegisterClusterRequest) Reset() {
 	*x = RegisterClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[20]
+	mi := &file_lbaas_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +2021,7 @@ func (x *RegisterClusterRequest) String() string {
 func (*RegisterClusterRequest) ProtoMessage() {}
 
 func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[20]
+	mi := &file_lbaas_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +2034,7 @@ func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RegisterClusterRequest) GetCluster() string {
@@ -1763,7 +2075,7 @@ type RegisterClusterResponse struct {
 
 func (x *RegisterClusterResponse) Reset() {
 	*x = RegisterClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[21]
+	mi := &file_lbaas_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +2087,7 @@ func (x *RegisterClusterResponse) String() string {
 func (*RegisterClusterResponse) ProtoMessage() {}
 
 func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[21]
+	mi := &file_lbaas_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +2100,7 @@ func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RegisterClusterResponse) GetCluster() *Cluster {
@@ -1807,7 +2119,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[22]
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +2131,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[22]
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +2144,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 // ListClustersResponse holds all clusters.
@@ -1845,7 +2157,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2169,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2182,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListClustersResponse) GetClusters() []*Cluster {
@@ -1892,7 +2204,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[24]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2216,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[24]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2229,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Node) GetInstanceId() string {
@@ -1936,16 +2248,18 @@ func (x *Node) GetLabels() map[string]string {
 
 // SetNodesRequest holds all of a cluster's nodes.
 type SetNodesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	Nodes         []*Node                `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Nodes   []*Node                `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// As in EnsureLBRequest.
+	ClusterUid    string `protobuf:"bytes,3,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetNodesRequest) Reset() {
 	*x = SetNodesRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1957,7 +2271,7 @@ func (x *SetNodesRequest) String() string {
 func (*SetNodesRequest) ProtoMessage() {}
 
 func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1970,7 +2284,7 @@ func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesRequest.ProtoReflect.Descriptor instead.
 func (*SetNodesRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SetNodesRequest) GetCluster() string {
@@ -1987,6 +2301,13 @@ func (x *SetNodesRequest) GetNodes() []*Node {
 	return nil
 }
 
+func (x *SetNodesRequest) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
 // SetNodesResponse is the outcome of a new node list.
 type SetNodesResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2000,7 +2321,7 @@ type SetNodesResponse struct {
 
 func (x *SetNodesResponse) Reset() {
 	*x = SetNodesResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2333,7 @@ func (x *SetNodesResponse) String() string {
 func (*SetNodesResponse) ProtoMessage() {}
 
 func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2346,7 @@ func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesResponse.ProtoReflect.Descriptor instead.
 func (*SetNodesResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetNodesResponse) GetCluster() *Cluster {
@@ -2049,6 +2370,310 @@ func (x *SetNodesResponse) GetWarnings() []string {
 	return nil
 }
 
+// DrainClusterRequest names a cluster.
+type DrainClusterRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainClusterRequest) Reset() {
+	*x = DrainClusterRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainClusterRequest) ProtoMessage() {}
+
+func (x *DrainClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainClusterRequest.ProtoReflect.Descriptor instead.
+func (*DrainClusterRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *DrainClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// DrainClusterResponse says which of the cluster's claims still get traffic.
+type DrainClusterResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Each is `cluster/namespace/name`.
+	Drained       []string                        `protobuf:"bytes,2,rep,name=drained,proto3" json:"drained,omitempty"`
+	Skipped       []*DrainClusterResponse_Skipped `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainClusterResponse) Reset() {
+	*x = DrainClusterResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainClusterResponse) ProtoMessage() {}
+
+func (x *DrainClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainClusterResponse.ProtoReflect.Descriptor instead.
+func (*DrainClusterResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *DrainClusterResponse) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+func (x *DrainClusterResponse) GetDrained() []string {
+	if x != nil {
+		return x.Drained
+	}
+	return nil
+}
+
+func (x *DrainClusterResponse) GetSkipped() []*DrainClusterResponse_Skipped {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+// UndrainClusterRequest names a cluster.
+type UndrainClusterRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndrainClusterRequest) Reset() {
+	*x = UndrainClusterRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndrainClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndrainClusterRequest) ProtoMessage() {}
+
+func (x *UndrainClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndrainClusterRequest.ProtoReflect.Descriptor instead.
+func (*UndrainClusterRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *UndrainClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// UndrainClusterResponse lists the claims that were drained until now.
+type UndrainClusterResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Undrained     []string               `protobuf:"bytes,2,rep,name=undrained,proto3" json:"undrained,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndrainClusterResponse) Reset() {
+	*x = UndrainClusterResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndrainClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndrainClusterResponse) ProtoMessage() {}
+
+func (x *UndrainClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndrainClusterResponse.ProtoReflect.Descriptor instead.
+func (*UndrainClusterResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *UndrainClusterResponse) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+func (x *UndrainClusterResponse) GetUndrained() []string {
+	if x != nil {
+		return x.Undrained
+	}
+	return nil
+}
+
+// RebindClusterRequest names a cluster.
+type RebindClusterRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The new kube-system UID. Default: the next one sent, other than the old.
+	Uid           string `protobuf:"bytes,2,opt,name=uid,proto3" json:"uid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebindClusterRequest) Reset() {
+	*x = RebindClusterRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebindClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebindClusterRequest) ProtoMessage() {}
+
+func (x *RebindClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebindClusterRequest.ProtoReflect.Descriptor instead.
+func (*RebindClusterRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *RebindClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RebindClusterRequest) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+// RebindClusterResponse holds the cluster as stored.
+type RebindClusterResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebindClusterResponse) Reset() {
+	*x = RebindClusterResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebindClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebindClusterResponse) ProtoMessage() {}
+
+func (x *RebindClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebindClusterResponse.ProtoReflect.Descriptor instead.
+func (*RebindClusterResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *RebindClusterResponse) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
 // ReleaseClusterRequest names a cluster.
 type ReleaseClusterRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2061,7 +2686,7 @@ type ReleaseClusterRequest struct {
 
 func (x *ReleaseClusterRequest) Reset() {
 	*x = ReleaseClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2073,7 +2698,7 @@ func (x *ReleaseClusterRequest) String() string {
 func (*ReleaseClusterRequest) ProtoMessage() {}
 
 func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2086,7 +2711,7 @@ func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ReleaseClusterRequest) GetCluster() string {
@@ -2115,7 +2740,7 @@ type ReleaseClusterResponse struct {
 
 func (x *ReleaseClusterResponse) Reset() {
 	*x = ReleaseClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2752,7 @@ func (x *ReleaseClusterResponse) String() string {
 func (*ReleaseClusterResponse) ProtoMessage() {}
 
 func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2765,7 @@ func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ReleaseClusterResponse) GetFound() bool {
@@ -2167,7 +2792,7 @@ type DeriveShareTagRequest struct {
 
 func (x *DeriveShareTagRequest) Reset() {
 	*x = DeriveShareTagRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2179,7 +2804,7 @@ func (x *DeriveShareTagRequest) String() string {
 func (*DeriveShareTagRequest) ProtoMessage() {}
 
 func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2192,7 +2817,7 @@ func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagRequest.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeriveShareTagRequest) GetSecret() string {
@@ -2213,7 +2838,7 @@ type DeriveShareTagResponse struct {
 
 func (x *DeriveShareTagResponse) Reset() {
 	*x = DeriveShareTagResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2225,7 +2850,7 @@ func (x *DeriveShareTagResponse) String() string {
 func (*DeriveShareTagResponse) ProtoMessage() {}
 
 func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2238,7 +2863,7 @@ func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagResponse.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *DeriveShareTagResponse) GetKey() string {
@@ -2255,11 +2880,538 @@ func (x *DeriveShareTagResponse) GetValue() string {
 	return ""
 }
 
+// ShareELBRequest names an ELB and a secret.
+type ShareELBRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AwsName       string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	Secret        string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShareELBRequest) Reset() {
+	*x = ShareELBRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShareELBRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShareELBRequest) ProtoMessage() {}
+
+func (x *ShareELBRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShareELBRequest.ProtoReflect.Descriptor instead.
+func (*ShareELBRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *ShareELBRequest) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+func (x *ShareELBRequest) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+// ShareELBResponse holds the value of the tag that the ELB now has.
+type ShareELBResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ShareTag      string                 `protobuf:"bytes,1,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShareELBResponse) Reset() {
+	*x = ShareELBResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShareELBResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShareELBResponse) ProtoMessage() {}
+
+func (x *ShareELBResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShareELBResponse.ProtoReflect.Descriptor instead.
+func (*ShareELBResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *ShareELBResponse) GetShareTag() string {
+	if x != nil {
+		return x.ShareTag
+	}
+	return ""
+}
+
+// RemoveOwnerRequest names an ELB and one of its tag-only owners.
+type RemoveOwnerRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	// `cluster/namespace/name`, or `external`.
+	Owner string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Returns the changes that the request would make, and makes none.
+	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveOwnerRequest) Reset() {
+	*x = RemoveOwnerRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveOwnerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveOwnerRequest) ProtoMessage() {}
+
+func (x *RemoveOwnerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveOwnerRequest.ProtoReflect.Descriptor instead.
+func (*RemoveOwnerRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *RemoveOwnerRequest) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+func (x *RemoveOwnerRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *RemoveOwnerRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// RemoveOwnerResponse is the outcome of removing an owner.
+type RemoveOwnerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveOwnerResponse) Reset() {
+	*x = RemoveOwnerResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveOwnerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveOwnerResponse) ProtoMessage() {}
+
+func (x *RemoveOwnerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveOwnerResponse.ProtoReflect.Descriptor instead.
+func (*RemoveOwnerResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *RemoveOwnerResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// ListUnclaimedELBsRequest has no fields.
+type ListUnclaimedELBsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUnclaimedELBsRequest) Reset() {
+	*x = ListUnclaimedELBsRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUnclaimedELBsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUnclaimedELBsRequest) ProtoMessage() {}
+
+func (x *ListUnclaimedELBsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUnclaimedELBsRequest.ProtoReflect.Descriptor instead.
+func (*ListUnclaimedELBsRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{44}
+}
+
+// ListUnclaimedELBsResponse holds the ELBs, by name, as of the last sweep.
+type ListUnclaimedELBsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Elbs          []*UnclaimedELB        `protobuf:"bytes,1,rep,name=elbs,proto3" json:"elbs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUnclaimedELBsResponse) Reset() {
+	*x = ListUnclaimedELBsResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUnclaimedELBsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUnclaimedELBsResponse) ProtoMessage() {}
+
+func (x *ListUnclaimedELBsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUnclaimedELBsResponse.ProtoReflect.Descriptor instead.
+func (*ListUnclaimedELBsResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *ListUnclaimedELBsResponse) GetElbs() []*UnclaimedELB {
+	if x != nil {
+		return x.Elbs
+	}
+	return nil
+}
+
+// UnclaimedELB is an ELB of the deployment that has no claim.
+type UnclaimedELB struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	DnsName string                 `protobuf:"bytes,2,opt,name=dns_name,json=dnsName,proto3" json:"dns_name,omitempty"`
+	// It was kept on purpose. Otherwise it is an orphan: the store has lost it.
+	Retained bool   `protobuf:"varint,3,opt,name=retained,proto3" json:"retained,omitempty"`
+	ShareTag string `protobuf:"bytes,4,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
+	// The owners that its tags name.
+	Owners        []string `protobuf:"bytes,5,rep,name=owners,proto3" json:"owners,omitempty"`
+	InstanceCount int32    `protobuf:"varint,6,opt,name=instance_count,json=instanceCount,proto3" json:"instance_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnclaimedELB) Reset() {
+	*x = UnclaimedELB{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnclaimedELB) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnclaimedELB) ProtoMessage() {}
+
+func (x *UnclaimedELB) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnclaimedELB.ProtoReflect.Descriptor instead.
+func (*UnclaimedELB) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *UnclaimedELB) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+func (x *UnclaimedELB) GetDnsName() string {
+	if x != nil {
+		return x.DnsName
+	}
+	return ""
+}
+
+func (x *UnclaimedELB) GetRetained() bool {
+	if x != nil {
+		return x.Retained
+	}
+	return false
+}
+
+func (x *UnclaimedELB) GetShareTag() string {
+	if x != nil {
+		return x.ShareTag
+	}
+	return ""
+}
+
+func (x *UnclaimedELB) GetOwners() []string {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *UnclaimedELB) GetInstanceCount() int32 {
+	if x != nil {
+		return x.InstanceCount
+	}
+	return 0
+}
+
+// DeleteUnclaimedELBRequest names an ELB.
+type DeleteUnclaimedELBRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	// Returns the changes that the request would make, and makes none.
+	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteUnclaimedELBRequest) Reset() {
+	*x = DeleteUnclaimedELBRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteUnclaimedELBRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteUnclaimedELBRequest) ProtoMessage() {}
+
+func (x *DeleteUnclaimedELBRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteUnclaimedELBRequest.ProtoReflect.Descriptor instead.
+func (*DeleteUnclaimedELBRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *DeleteUnclaimedELBRequest) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+func (x *DeleteUnclaimedELBRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// DeleteUnclaimedELBResponse is the outcome of a delete.
+type DeleteUnclaimedELBResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteUnclaimedELBResponse) Reset() {
+	*x = DeleteUnclaimedELBResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteUnclaimedELBResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteUnclaimedELBResponse) ProtoMessage() {}
+
+func (x *DeleteUnclaimedELBResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteUnclaimedELBResponse.ProtoReflect.Descriptor instead.
+func (*DeleteUnclaimedELBResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *DeleteUnclaimedELBResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// Skipped is a claim that was not drained.
+type DrainClusterResponse_Skipped struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainClusterResponse_Skipped) Reset() {
+	*x = DrainClusterResponse_Skipped{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainClusterResponse_Skipped) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainClusterResponse_Skipped) ProtoMessage() {}
+
+func (x *DrainClusterResponse_Skipped) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainClusterResponse_Skipped.ProtoReflect.Descriptor instead.
+func (*DrainClusterResponse_Skipped) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31, 0}
+}
+
+func (x *DrainClusterResponse_Skipped) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *DrainClusterResponse_Skipped) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_lbaas_v1_service_proto protoreflect.FileDescriptor
 
 const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x17lbaas/v1/settings.proto\"\xd7\x04\n" +
+	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x17lbaas/v1/settings.proto\"\xa8\x05\n" +
 	"\x0fEnsureLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -2275,7 +3427,10 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x03uid\x18\v \x01(\tR\x03uid\x12(\n" +
 	"\x10load_balancer_ip\x18\f \x01(\tR\x0eloadBalancerIp\x12)\n" +
 	"\x10session_affinity\x18\r \x01(\tR\x0fsessionAffinity\x12\x12\n" +
-	"\x04etag\x18\x0e \x01(\tR\x04etag\x1a>\n" +
+	"\x04etag\x18\x0e \x01(\tR\x04etag\x12\x1f\n" +
+	"\vcluster_uid\x18\x0f \x01(\tR\n" +
+	"clusterUid\x12.\n" +
+	"\badoption\x18\x10 \x01(\x0e2\x12.lbaas.v1.AdoptionR\badoption\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"g\n" +
@@ -2287,21 +3442,37 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x10EnsureLBResponse\x12\x1c\n" +
 	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\x12\x1a\n" +
-	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"s\n" +
+	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"F\n" +
+	"\fDisagreement\x126\n" +
+	"\vdifferences\x18\x01 \x03(\v2\x14.lbaas.v1.DifferenceR\vdifferences\"\xeb\x01\n" +
+	"\x0fSetPortsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12$\n" +
+	"\x05ports\x18\x04 \x03(\v2\x0e.lbaas.v1.PortR\x05ports\x123\n" +
+	"\x16health_check_node_port\x18\x05 \x01(\x05R\x13healthCheckNodePort\x12\x10\n" +
+	"\x03uid\x18\x06 \x01(\tR\x03uid\x12\x1f\n" +
+	"\vcluster_uid\x18\a \x01(\tR\n" +
+	"clusterUid\"\\\n" +
+	"\x10SetPortsResponse\x12\x1c\n" +
+	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\x12*\n" +
+	"\achanges\x18\x02 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"s\n" +
 	"\x11DescribeLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
 	"\x04live\x18\x04 \x01(\bR\x04live\"2\n" +
 	"\x12DescribeLBResponse\x12\x1c\n" +
-	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\"\x9c\x01\n" +
+	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\"\xbd\x01\n" +
 	"\x0fDeleteLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x04 \x01(\tR\x03uid\x12\x12\n" +
 	"\x04etag\x18\x05 \x01(\tR\x04etag\x12\x17\n" +
-	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"T\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x12\x1f\n" +
+	"\vcluster_uid\x18\a \x01(\tR\n" +
+	"clusterUid\"T\n" +
 	"\x10DeleteLBResponse\x12\x14\n" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"f\n" +
@@ -2322,7 +3493,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fTYPE_UPDATED\x10\x01\x12\x10\n" +
 	"\fTYPE_DELETED\x10\x02\x12\x0f\n" +
-	"\vTYPE_SYNCED\x10\x03\"\x97\x05\n" +
+	"\vTYPE_SYNCED\x10\x03\"\xb8\x05\n" +
 	"\x02LB\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -2345,12 +3516,15 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"subnet_ids\x18\x10 \x03(\tR\tsubnetIds\x12,\n" +
 	"\x12security_group_ids\x18\x11 \x03(\tR\x10securityGroupIds\x12A\n" +
 	"\x0finstance_health\x18\x12 \x03(\v2\x18.lbaas.v1.InstanceHealthR\x0einstanceHealth\x12+\n" +
-	"\asandbox\x18\x13 \x01(\v2\x11.lbaas.v1.SandboxR\asandbox\"\x8a\x01\n" +
+	"\asandbox\x18\x13 \x01(\v2\x11.lbaas.v1.SandboxR\asandbox\x12\x1f\n" +
+	"\vcluster_uid\x18\x14 \x01(\tR\n" +
+	"clusterUid\"\xa4\x01\n" +
 	"\x05Owner\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n" +
 	"\btag_only\x18\x02 \x01(\bR\atagOnly\x12\x18\n" +
 	"\aserving\x18\x03 \x01(\bR\aserving\x126\n" +
-	"\vdifferences\x18\x04 \x03(\v2\x14.lbaas.v1.DifferenceR\vdifferences\"T\n" +
+	"\vdifferences\x18\x04 \x03(\v2\x14.lbaas.v1.DifferenceR\vdifferences\x12\x18\n" +
+	"\adrained\x18\x05 \x01(\bR\adrained\"T\n" +
 	"\n" +
 	"Difference\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x16\n" +
@@ -2379,7 +3553,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"ACTION_ADD\x10\x01\x12\x11\n" +
 	"\rACTION_UPDATE\x10\x02\x12\x11\n" +
-	"\rACTION_REMOVE\x10\x03\"\xd5\x01\n" +
+	"\rACTION_REMOVE\x10\x03\"\x81\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12!\n" +
@@ -2388,7 +3562,9 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"node_count\x18\x05 \x01(\x05R\tnodeCount\x12\x1f\n" +
 	"\vclaim_count\x18\x06 \x01(\x05R\n" +
-	"claimCount\"K\n" +
+	"claimCount\x12\x10\n" +
+	"\x03uid\x18\a \x01(\tR\x03uid\x12\x18\n" +
+	"\adrained\x18\b \x01(\bR\adrained\"K\n" +
 	"\x05Scope\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x10\n" +
@@ -2409,15 +3585,36 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x06labels\x18\x02 \x03(\v2\x1a.lbaas.v1.Node.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
 	"\x0fSetNodesRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12$\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\"|\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\x12\x1f\n" +
+	"\vcluster_uid\x18\x03 \x01(\tR\n" +
+	"clusterUid\"|\n" +
 	"\x10SetNodesResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x1f\n" +
 	"\vupdated_lbs\x18\x02 \x01(\x05R\n" +
 	"updatedLbs\x12\x1a\n" +
-	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"G\n" +
+	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"/\n" +
+	"\x13DrainClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"\xd8\x01\n" +
+	"\x14DrainClusterResponse\x12+\n" +
+	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x18\n" +
+	"\adrained\x18\x02 \x03(\tR\adrained\x12@\n" +
+	"\askipped\x18\x03 \x03(\v2&.lbaas.v1.DrainClusterResponse.SkippedR\askipped\x1a7\n" +
+	"\aSkipped\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"1\n" +
+	"\x15UndrainClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"c\n" +
+	"\x16UndrainClusterResponse\x12+\n" +
+	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x1c\n" +
+	"\tundrained\x18\x02 \x03(\tR\tundrained\"B\n" +
+	"\x14RebindClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x10\n" +
+	"\x03uid\x18\x02 \x01(\tR\x03uid\"D\n" +
+	"\x15RebindClusterResponse\x12+\n" +
+	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\"G\n" +
 	"\x15ReleaseClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"U\n" +
@@ -2428,7 +3625,37 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"@\n" +
 	"\x16DeriveShareTagResponse\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value*\x8c\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"I\n" +
+	"\x0fShareELBRequest\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x1b\n" +
+	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"/\n" +
+	"\x10ShareELBResponse\x12\x1b\n" +
+	"\tshare_tag\x18\x01 \x01(\tR\bshareTag\"^\n" +
+	"\x12RemoveOwnerRequest\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"A\n" +
+	"\x13RemoveOwnerResponse\x12*\n" +
+	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"\x1a\n" +
+	"\x18ListUnclaimedELBsRequest\"G\n" +
+	"\x19ListUnclaimedELBsResponse\x12*\n" +
+	"\x04elbs\x18\x01 \x03(\v2\x16.lbaas.v1.UnclaimedELBR\x04elbs\"\xbc\x01\n" +
+	"\fUnclaimedELB\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x19\n" +
+	"\bdns_name\x18\x02 \x01(\tR\adnsName\x12\x1a\n" +
+	"\bretained\x18\x03 \x01(\bR\bretained\x12\x1b\n" +
+	"\tshare_tag\x18\x04 \x01(\tR\bshareTag\x12\x16\n" +
+	"\x06owners\x18\x05 \x03(\tR\x06owners\x12%\n" +
+	"\x0einstance_count\x18\x06 \x01(\x05R\rinstanceCount\"O\n" +
+	"\x19DeleteUnclaimedELBRequest\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"H\n" +
+	"\x1aDeleteUnclaimedELBResponse\x12*\n" +
+	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges*Q\n" +
+	"\bAdoption\x12\x18\n" +
+	"\x14ADOPTION_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11ADOPTION_REQUIRED\x10\x01\x12\x14\n" +
+	"\x10ADOPTION_SKIPPED\x10\x02*\x8c\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_PENDING\x10\x01\x12\x0f\n" +
@@ -2437,9 +3664,11 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"STATE_HELD\x10\x03\x12\x12\n" +
 	"\x0eSTATE_DEGRADED\x10\x04\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x05\x12\x12\n" +
-	"\x0eSTATE_DELETING\x10\x062\xf3\x05\n" +
+	"\x0eSTATE_DELETING\x10\x062\xfa\n" +
+	"\n" +
 	"\tLBService\x12A\n" +
-	"\bEnsureLB\x12\x19.lbaas.v1.EnsureLBRequest\x1a\x1a.lbaas.v1.EnsureLBResponse\x12G\n" +
+	"\bEnsureLB\x12\x19.lbaas.v1.EnsureLBRequest\x1a\x1a.lbaas.v1.EnsureLBResponse\x12A\n" +
+	"\bSetPorts\x12\x19.lbaas.v1.SetPortsRequest\x1a\x1a.lbaas.v1.SetPortsResponse\x12G\n" +
 	"\n" +
 	"DescribeLB\x12\x1b.lbaas.v1.DescribeLBRequest\x1a\x1c.lbaas.v1.DescribeLBResponse\x12A\n" +
 	"\bDeleteLB\x12\x19.lbaas.v1.DeleteLBRequest\x1a\x1a.lbaas.v1.DeleteLBResponse\x12>\n" +
@@ -2447,9 +3676,16 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\bWatchLBs\x12\x19.lbaas.v1.WatchLBsRequest\x1a\x1a.lbaas.v1.WatchLBsResponse0\x01\x12V\n" +
 	"\x0fRegisterCluster\x12 .lbaas.v1.RegisterClusterRequest\x1a!.lbaas.v1.RegisterClusterResponse\x12M\n" +
 	"\fListClusters\x12\x1d.lbaas.v1.ListClustersRequest\x1a\x1e.lbaas.v1.ListClustersResponse\x12A\n" +
-	"\bSetNodes\x12\x19.lbaas.v1.SetNodesRequest\x1a\x1a.lbaas.v1.SetNodesResponse\x12S\n" +
+	"\bSetNodes\x12\x19.lbaas.v1.SetNodesRequest\x1a\x1a.lbaas.v1.SetNodesResponse\x12M\n" +
+	"\fDrainCluster\x12\x1d.lbaas.v1.DrainClusterRequest\x1a\x1e.lbaas.v1.DrainClusterResponse\x12S\n" +
+	"\x0eUndrainCluster\x12\x1f.lbaas.v1.UndrainClusterRequest\x1a .lbaas.v1.UndrainClusterResponse\x12P\n" +
+	"\rRebindCluster\x12\x1e.lbaas.v1.RebindClusterRequest\x1a\x1f.lbaas.v1.RebindClusterResponse\x12S\n" +
 	"\x0eReleaseCluster\x12\x1f.lbaas.v1.ReleaseClusterRequest\x1a .lbaas.v1.ReleaseClusterResponse\x12S\n" +
-	"\x0eDeriveShareTag\x12\x1f.lbaas.v1.DeriveShareTagRequest\x1a .lbaas.v1.DeriveShareTagResponseB5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
+	"\x0eDeriveShareTag\x12\x1f.lbaas.v1.DeriveShareTagRequest\x1a .lbaas.v1.DeriveShareTagResponse\x12A\n" +
+	"\bShareELB\x12\x19.lbaas.v1.ShareELBRequest\x1a\x1a.lbaas.v1.ShareELBResponse\x12J\n" +
+	"\vRemoveOwner\x12\x1c.lbaas.v1.RemoveOwnerRequest\x1a\x1d.lbaas.v1.RemoveOwnerResponse\x12\\\n" +
+	"\x11ListUnclaimedELBs\x12\".lbaas.v1.ListUnclaimedELBsRequest\x1a#.lbaas.v1.ListUnclaimedELBsResponse\x12_\n" +
+	"\x12DeleteUnclaimedELB\x12#.lbaas.v1.DeleteUnclaimedELBRequest\x1a$.lbaas.v1.DeleteUnclaimedELBResponseB5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
 
 var (
 	file_lbaas_v1_service_proto_rawDescOnce sync.Once
@@ -2463,100 +3699,148 @@ func file_lbaas_v1_service_proto_rawDescGZIP() []byte {
 	return file_lbaas_v1_service_proto_rawDescData
 }
 
-var file_lbaas_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_lbaas_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_lbaas_v1_service_proto_goTypes = []any{
-	(State)(0),                      // 0: lbaas.v1.State
-	(WatchLBsResponse_Type)(0),      // 1: lbaas.v1.WatchLBsResponse.Type
-	(Change_Action)(0),              // 2: lbaas.v1.Change.Action
-	(*EnsureLBRequest)(nil),         // 3: lbaas.v1.EnsureLBRequest
-	(*Port)(nil),                    // 4: lbaas.v1.Port
-	(*EnsureLBResponse)(nil),        // 5: lbaas.v1.EnsureLBResponse
-	(*DescribeLBRequest)(nil),       // 6: lbaas.v1.DescribeLBRequest
-	(*DescribeLBResponse)(nil),      // 7: lbaas.v1.DescribeLBResponse
-	(*DeleteLBRequest)(nil),         // 8: lbaas.v1.DeleteLBRequest
-	(*DeleteLBResponse)(nil),        // 9: lbaas.v1.DeleteLBResponse
-	(*ListLBsRequest)(nil),          // 10: lbaas.v1.ListLBsRequest
-	(*ListLBsResponse)(nil),         // 11: lbaas.v1.ListLBsResponse
-	(*WatchLBsRequest)(nil),         // 12: lbaas.v1.WatchLBsRequest
-	(*WatchLBsResponse)(nil),        // 13: lbaas.v1.WatchLBsResponse
-	(*LB)(nil),                      // 14: lbaas.v1.LB
-	(*Owner)(nil),                   // 15: lbaas.v1.Owner
-	(*Difference)(nil),              // 16: lbaas.v1.Difference
-	(*Problem)(nil),                 // 17: lbaas.v1.Problem
-	(*InstanceHealth)(nil),          // 18: lbaas.v1.InstanceHealth
-	(*Sandbox)(nil),                 // 19: lbaas.v1.Sandbox
-	(*Change)(nil),                  // 20: lbaas.v1.Change
-	(*Cluster)(nil),                 // 21: lbaas.v1.Cluster
-	(*Scope)(nil),                   // 22: lbaas.v1.Scope
-	(*RegisterClusterRequest)(nil),  // 23: lbaas.v1.RegisterClusterRequest
-	(*RegisterClusterResponse)(nil), // 24: lbaas.v1.RegisterClusterResponse
-	(*ListClustersRequest)(nil),     // 25: lbaas.v1.ListClustersRequest
-	(*ListClustersResponse)(nil),    // 26: lbaas.v1.ListClustersResponse
-	(*Node)(nil),                    // 27: lbaas.v1.Node
-	(*SetNodesRequest)(nil),         // 28: lbaas.v1.SetNodesRequest
-	(*SetNodesResponse)(nil),        // 29: lbaas.v1.SetNodesResponse
-	(*ReleaseClusterRequest)(nil),   // 30: lbaas.v1.ReleaseClusterRequest
-	(*ReleaseClusterResponse)(nil),  // 31: lbaas.v1.ReleaseClusterResponse
-	(*DeriveShareTagRequest)(nil),   // 32: lbaas.v1.DeriveShareTagRequest
-	(*DeriveShareTagResponse)(nil),  // 33: lbaas.v1.DeriveShareTagResponse
-	nil,                             // 34: lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	nil,                             // 35: lbaas.v1.Sandbox.AddressesEntry
-	nil,                             // 36: lbaas.v1.Node.LabelsEntry
-	(*Settings)(nil),                // 37: lbaas.v1.Settings
+	(Adoption)(0),                        // 0: lbaas.v1.Adoption
+	(State)(0),                           // 1: lbaas.v1.State
+	(WatchLBsResponse_Type)(0),           // 2: lbaas.v1.WatchLBsResponse.Type
+	(Change_Action)(0),                   // 3: lbaas.v1.Change.Action
+	(*EnsureLBRequest)(nil),              // 4: lbaas.v1.EnsureLBRequest
+	(*Port)(nil),                         // 5: lbaas.v1.Port
+	(*EnsureLBResponse)(nil),             // 6: lbaas.v1.EnsureLBResponse
+	(*Disagreement)(nil),                 // 7: lbaas.v1.Disagreement
+	(*SetPortsRequest)(nil),              // 8: lbaas.v1.SetPortsRequest
+	(*SetPortsResponse)(nil),             // 9: lbaas.v1.SetPortsResponse
+	(*DescribeLBRequest)(nil),            // 10: lbaas.v1.DescribeLBRequest
+	(*DescribeLBResponse)(nil),           // 11: lbaas.v1.DescribeLBResponse
+	(*DeleteLBRequest)(nil),              // 12: lbaas.v1.DeleteLBRequest
+	(*DeleteLBResponse)(nil),             // 13: lbaas.v1.DeleteLBResponse
+	(*ListLBsRequest)(nil),               // 14: lbaas.v1.ListLBsRequest
+	(*ListLBsResponse)(nil),              // 15: lbaas.v1.ListLBsResponse
+	(*WatchLBsRequest)(nil),              // 16: lbaas.v1.WatchLBsRequest
+	(*WatchLBsResponse)(nil),             // 17: lbaas.v1.WatchLBsResponse
+	(*LB)(nil),                           // 18: lbaas.v1.LB
+	(*Owner)(nil),                        // 19: lbaas.v1.Owner
+	(*Difference)(nil),                   // 20: lbaas.v1.Difference
+	(*Problem)(nil),                      // 21: lbaas.v1.Problem
+	(*InstanceHealth)(nil),               // 22: lbaas.v1.InstanceHealth
+	(*Sandbox)(nil),                      // 23: lbaas.v1.Sandbox
+	(*Change)(nil),                       // 24: lbaas.v1.Change
+	(*Cluster)(nil),                      // 25: lbaas.v1.Cluster
+	(*Scope)(nil),                        // 26: lbaas.v1.Scope
+	(*RegisterClusterRequest)(nil),       // 27: lbaas.v1.RegisterClusterRequest
+	(*RegisterClusterResponse)(nil),      // 28: lbaas.v1.RegisterClusterResponse
+	(*ListClustersRequest)(nil),          // 29: lbaas.v1.ListClustersRequest
+	(*ListClustersResponse)(nil),         // 30: lbaas.v1.ListClustersResponse
+	(*Node)(nil),                         // 31: lbaas.v1.Node
+	(*SetNodesRequest)(nil),              // 32: lbaas.v1.SetNodesRequest
+	(*SetNodesResponse)(nil),             // 33: lbaas.v1.SetNodesResponse
+	(*DrainClusterRequest)(nil),          // 34: lbaas.v1.DrainClusterRequest
+	(*DrainClusterResponse)(nil),         // 35: lbaas.v1.DrainClusterResponse
+	(*UndrainClusterRequest)(nil),        // 36: lbaas.v1.UndrainClusterRequest
+	(*UndrainClusterResponse)(nil),       // 37: lbaas.v1.UndrainClusterResponse
+	(*RebindClusterRequest)(nil),         // 38: lbaas.v1.RebindClusterRequest
+	(*RebindClusterResponse)(nil),        // 39: lbaas.v1.RebindClusterResponse
+	(*ReleaseClusterRequest)(nil),        // 40: lbaas.v1.ReleaseClusterRequest
+	(*ReleaseClusterResponse)(nil),       // 41: lbaas.v1.ReleaseClusterResponse
+	(*DeriveShareTagRequest)(nil),        // 42: lbaas.v1.DeriveShareTagRequest
+	(*DeriveShareTagResponse)(nil),       // 43: lbaas.v1.DeriveShareTagResponse
+	(*ShareELBRequest)(nil),              // 44: lbaas.v1.ShareELBRequest
+	(*ShareELBResponse)(nil),             // 45: lbaas.v1.ShareELBResponse
+	(*RemoveOwnerRequest)(nil),           // 46: lbaas.v1.RemoveOwnerRequest
+	(*RemoveOwnerResponse)(nil),          // 47: lbaas.v1.RemoveOwnerResponse
+	(*ListUnclaimedELBsRequest)(nil),     // 48: lbaas.v1.ListUnclaimedELBsRequest
+	(*ListUnclaimedELBsResponse)(nil),    // 49: lbaas.v1.ListUnclaimedELBsResponse
+	(*UnclaimedELB)(nil),                 // 50: lbaas.v1.UnclaimedELB
+	(*DeleteUnclaimedELBRequest)(nil),    // 51: lbaas.v1.DeleteUnclaimedELBRequest
+	(*DeleteUnclaimedELBResponse)(nil),   // 52: lbaas.v1.DeleteUnclaimedELBResponse
+	nil,                                  // 53: lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	nil,                                  // 54: lbaas.v1.Sandbox.AddressesEntry
+	nil,                                  // 55: lbaas.v1.Node.LabelsEntry
+	(*DrainClusterResponse_Skipped)(nil), // 56: lbaas.v1.DrainClusterResponse.Skipped
+	(*Settings)(nil),                     // 57: lbaas.v1.Settings
 }
 var file_lbaas_v1_service_proto_depIdxs = []int32{
-	4,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
-	34, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	37, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
-	14, // 3: lbaas.v1.EnsureLBResponse.lb:type_name -> lbaas.v1.LB
-	20, // 4: lbaas.v1.EnsureLBResponse.changes:type_name -> lbaas.v1.Change
-	14, // 5: lbaas.v1.DescribeLBResponse.lb:type_name -> lbaas.v1.LB
-	20, // 6: lbaas.v1.DeleteLBResponse.changes:type_name -> lbaas.v1.Change
-	14, // 7: lbaas.v1.ListLBsResponse.lbs:type_name -> lbaas.v1.LB
-	1,  // 8: lbaas.v1.WatchLBsResponse.type:type_name -> lbaas.v1.WatchLBsResponse.Type
-	14, // 9: lbaas.v1.WatchLBsResponse.lb:type_name -> lbaas.v1.LB
-	0,  // 10: lbaas.v1.LB.state:type_name -> lbaas.v1.State
-	15, // 11: lbaas.v1.LB.owners:type_name -> lbaas.v1.Owner
-	37, // 12: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
-	17, // 13: lbaas.v1.LB.problems:type_name -> lbaas.v1.Problem
-	18, // 14: lbaas.v1.LB.instance_health:type_name -> lbaas.v1.InstanceHealth
-	19, // 15: lbaas.v1.LB.sandbox:type_name -> lbaas.v1.Sandbox
-	16, // 16: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
-	35, // 17: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
-	2,  // 18: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
-	22, // 19: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
-	22, // 20: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
-	21, // 21: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	21, // 22: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
-	36, // 23: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
-	27, // 24: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
-	21, // 25: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
-	3,  // 26: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
-	6,  // 27: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
-	8,  // 28: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
-	10, // 29: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
-	12, // 30: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
-	23, // 31: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
-	25, // 32: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
-	28, // 33: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
-	30, // 34: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
-	32, // 35: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
-	5,  // 36: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
-	7,  // 37: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
-	9,  // 38: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
-	11, // 39: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
-	13, // 40: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
-	24, // 41: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
-	26, // 42: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
-	29, // 43: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
-	31, // 44: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
-	33, // 45: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
-	36, // [36:46] is the sub-list for method output_type
-	26, // [26:36] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	5,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
+	53, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	57, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
+	0,  // 3: lbaas.v1.EnsureLBRequest.adoption:type_name -> lbaas.v1.Adoption
+	18, // 4: lbaas.v1.EnsureLBResponse.lb:type_name -> lbaas.v1.LB
+	24, // 5: lbaas.v1.EnsureLBResponse.changes:type_name -> lbaas.v1.Change
+	20, // 6: lbaas.v1.Disagreement.differences:type_name -> lbaas.v1.Difference
+	5,  // 7: lbaas.v1.SetPortsRequest.ports:type_name -> lbaas.v1.Port
+	18, // 8: lbaas.v1.SetPortsResponse.lb:type_name -> lbaas.v1.LB
+	24, // 9: lbaas.v1.SetPortsResponse.changes:type_name -> lbaas.v1.Change
+	18, // 10: lbaas.v1.DescribeLBResponse.lb:type_name -> lbaas.v1.LB
+	24, // 11: lbaas.v1.DeleteLBResponse.changes:type_name -> lbaas.v1.Change
+	18, // 12: lbaas.v1.ListLBsResponse.lbs:type_name -> lbaas.v1.LB
+	2,  // 13: lbaas.v1.WatchLBsResponse.type:type_name -> lbaas.v1.WatchLBsResponse.Type
+	18, // 14: lbaas.v1.WatchLBsResponse.lb:type_name -> lbaas.v1.LB
+	1,  // 15: lbaas.v1.LB.state:type_name -> lbaas.v1.State
+	19, // 16: lbaas.v1.LB.owners:type_name -> lbaas.v1.Owner
+	57, // 17: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
+	21, // 18: lbaas.v1.LB.problems:type_name -> lbaas.v1.Problem
+	22, // 19: lbaas.v1.LB.instance_health:type_name -> lbaas.v1.InstanceHealth
+	23, // 20: lbaas.v1.LB.sandbox:type_name -> lbaas.v1.Sandbox
+	20, // 21: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
+	54, // 22: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
+	3,  // 23: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
+	26, // 24: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
+	26, // 25: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
+	25, // 26: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	25, // 27: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
+	55, // 28: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
+	31, // 29: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
+	25, // 30: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
+	25, // 31: lbaas.v1.DrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	56, // 32: lbaas.v1.DrainClusterResponse.skipped:type_name -> lbaas.v1.DrainClusterResponse.Skipped
+	25, // 33: lbaas.v1.UndrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	25, // 34: lbaas.v1.RebindClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	24, // 35: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
+	50, // 36: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
+	24, // 37: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
+	4,  // 38: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
+	8,  // 39: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
+	10, // 40: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
+	12, // 41: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
+	14, // 42: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
+	16, // 43: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
+	27, // 44: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
+	29, // 45: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
+	32, // 46: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
+	34, // 47: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
+	36, // 48: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
+	38, // 49: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
+	40, // 50: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
+	42, // 51: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
+	44, // 52: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
+	46, // 53: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
+	48, // 54: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
+	51, // 55: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
+	6,  // 56: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
+	9,  // 57: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
+	11, // 58: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
+	13, // 59: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
+	15, // 60: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
+	17, // 61: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
+	28, // 62: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
+	30, // 63: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
+	33, // 64: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
+	35, // 65: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
+	37, // 66: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
+	39, // 67: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
+	41, // 68: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
+	43, // 69: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
+	45, // 70: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
+	47, // 71: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
+	49, // 72: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
+	52, // 73: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
+	56, // [56:74] is the sub-list for method output_type
+	38, // [38:56] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_v1_service_proto_init() }
@@ -2570,8 +3854,8 @@ func file_lbaas_v1_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_v1_service_proto_rawDesc), len(file_lbaas_v1_service_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   34,
+			NumEnums:      4,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

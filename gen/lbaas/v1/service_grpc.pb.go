@@ -19,16 +19,24 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LBService_EnsureLB_FullMethodName        = "/lbaas.v1.LBService/EnsureLB"
-	LBService_DescribeLB_FullMethodName      = "/lbaas.v1.LBService/DescribeLB"
-	LBService_DeleteLB_FullMethodName        = "/lbaas.v1.LBService/DeleteLB"
-	LBService_ListLBs_FullMethodName         = "/lbaas.v1.LBService/ListLBs"
-	LBService_WatchLBs_FullMethodName        = "/lbaas.v1.LBService/WatchLBs"
-	LBService_RegisterCluster_FullMethodName = "/lbaas.v1.LBService/RegisterCluster"
-	LBService_ListClusters_FullMethodName    = "/lbaas.v1.LBService/ListClusters"
-	LBService_SetNodes_FullMethodName        = "/lbaas.v1.LBService/SetNodes"
-	LBService_ReleaseCluster_FullMethodName  = "/lbaas.v1.LBService/ReleaseCluster"
-	LBService_DeriveShareTag_FullMethodName  = "/lbaas.v1.LBService/DeriveShareTag"
+	LBService_EnsureLB_FullMethodName           = "/lbaas.v1.LBService/EnsureLB"
+	LBService_SetPorts_FullMethodName           = "/lbaas.v1.LBService/SetPorts"
+	LBService_DescribeLB_FullMethodName         = "/lbaas.v1.LBService/DescribeLB"
+	LBService_DeleteLB_FullMethodName           = "/lbaas.v1.LBService/DeleteLB"
+	LBService_ListLBs_FullMethodName            = "/lbaas.v1.LBService/ListLBs"
+	LBService_WatchLBs_FullMethodName           = "/lbaas.v1.LBService/WatchLBs"
+	LBService_RegisterCluster_FullMethodName    = "/lbaas.v1.LBService/RegisterCluster"
+	LBService_ListClusters_FullMethodName       = "/lbaas.v1.LBService/ListClusters"
+	LBService_SetNodes_FullMethodName           = "/lbaas.v1.LBService/SetNodes"
+	LBService_DrainCluster_FullMethodName       = "/lbaas.v1.LBService/DrainCluster"
+	LBService_UndrainCluster_FullMethodName     = "/lbaas.v1.LBService/UndrainCluster"
+	LBService_RebindCluster_FullMethodName      = "/lbaas.v1.LBService/RebindCluster"
+	LBService_ReleaseCluster_FullMethodName     = "/lbaas.v1.LBService/ReleaseCluster"
+	LBService_DeriveShareTag_FullMethodName     = "/lbaas.v1.LBService/DeriveShareTag"
+	LBService_ShareELB_FullMethodName           = "/lbaas.v1.LBService/ShareELB"
+	LBService_RemoveOwner_FullMethodName        = "/lbaas.v1.LBService/RemoveOwner"
+	LBService_ListUnclaimedELBs_FullMethodName  = "/lbaas.v1.LBService/ListUnclaimedELBs"
+	LBService_DeleteUnclaimedELB_FullMethodName = "/lbaas.v1.LBService/DeleteUnclaimedELB"
 )
 
 // LBServiceClient is the client API for LBService service.
@@ -46,6 +54,11 @@ type LBServiceClient interface {
 	// An error after that point says so, and has the EnsureLBResponse among its
 	// details, as has the error of a dry run that foresees one.
 	EnsureLB(ctx context.Context, in *EnsureLBRequest, opts ...grpc.CallOption) (*EnsureLBResponse, error)
+	// SetPorts moves a stored claim to a Service's current node ports, under the
+	// settings that were last accepted. It is for when EnsureLB has refused an
+	// edit: a node port that the Service has given up may go to another. A
+	// listener is dropped if neither its port nor its node port is left.
+	SetPorts(ctx context.Context, in *SetPortsRequest, opts ...grpc.CallOption) (*SetPortsResponse, error)
 	// DescribeLB returns a claim's load balancer.
 	DescribeLB(ctx context.Context, in *DescribeLBRequest, opts ...grpc.CallOption) (*DescribeLBResponse, error)
 	// DeleteLB drops a claim. The last owner's delete removes the load balancer.
@@ -64,11 +77,29 @@ type LBServiceClient interface {
 	// SetNodes replaces a cluster's node list and updates all its load balancers.
 	// An empty list keeps the last one, with a warning.
 	SetNodes(ctx context.Context, in *SetNodesRequest, opts ...grpc.CallOption) (*SetNodesResponse, error)
+	// DrainCluster takes a cluster's instances out of the load balancers that it
+	// shares, and ends its say in their settings. It skips any where no other
+	// owner has a healthy instance.
+	DrainCluster(ctx context.Context, in *DrainClusterRequest, opts ...grpc.CallOption) (*DrainClusterResponse, error)
+	// UndrainCluster puts them back.
+	UndrainCluster(ctx context.Context, in *UndrainClusterRequest, opts ...grpc.CallOption) (*UndrainClusterResponse, error)
+	// RebindCluster frees a cluster's name for a rebuilt cluster. The old claims
+	// keep their load balancers, but get no nodes until they are ensured again.
+	RebindCluster(ctx context.Context, in *RebindClusterRequest, opts ...grpc.CallOption) (*RebindClusterResponse, error)
 	// ReleaseCluster forgets a cluster. Releasing twice is fine.
 	ReleaseCluster(ctx context.Context, in *ReleaseClusterRequest, opts ...grpc.CallOption) (*ReleaseClusterResponse, error)
-	// DeriveShareTag returns the ELB tag that stands for a secret. Put it on an
-	// existing ELB to let claims with that secret use it.
+	// DeriveShareTag returns the ELB tag that stands for a secret.
 	DeriveShareTag(ctx context.Context, in *DeriveShareTagRequest, opts ...grpc.CallOption) (*DeriveShareTagResponse, error)
+	// ShareELB puts a secret's tag on an ELB that lbaas does not hold, so that
+	// claims with that secret use it.
+	ShareELB(ctx context.Context, in *ShareELBRequest, opts ...grpc.CallOption) (*ShareELBResponse, error)
+	// RemoveOwner removes an owner that is known only from a tag. Once none is
+	// left, lbaas manages the whole ELB and deletes it with its last claim.
+	RemoveOwner(ctx context.Context, in *RemoveOwnerRequest, opts ...grpc.CallOption) (*RemoveOwnerResponse, error)
+	// ListUnclaimedELBs returns the deployment's ELBs that have no claim.
+	ListUnclaimedELBs(ctx context.Context, in *ListUnclaimedELBsRequest, opts ...grpc.CallOption) (*ListUnclaimedELBsResponse, error)
+	// DeleteUnclaimedELB deletes one of them, with the aliases that point at it.
+	DeleteUnclaimedELB(ctx context.Context, in *DeleteUnclaimedELBRequest, opts ...grpc.CallOption) (*DeleteUnclaimedELBResponse, error)
 }
 
 type lBServiceClient struct {
@@ -83,6 +114,16 @@ func (c *lBServiceClient) EnsureLB(ctx context.Context, in *EnsureLBRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EnsureLBResponse)
 	err := c.cc.Invoke(ctx, LBService_EnsureLB_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) SetPorts(ctx context.Context, in *SetPortsRequest, opts ...grpc.CallOption) (*SetPortsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetPortsResponse)
+	err := c.cc.Invoke(ctx, LBService_SetPorts_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +209,36 @@ func (c *lBServiceClient) SetNodes(ctx context.Context, in *SetNodesRequest, opt
 	return out, nil
 }
 
+func (c *lBServiceClient) DrainCluster(ctx context.Context, in *DrainClusterRequest, opts ...grpc.CallOption) (*DrainClusterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DrainClusterResponse)
+	err := c.cc.Invoke(ctx, LBService_DrainCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) UndrainCluster(ctx context.Context, in *UndrainClusterRequest, opts ...grpc.CallOption) (*UndrainClusterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UndrainClusterResponse)
+	err := c.cc.Invoke(ctx, LBService_UndrainCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) RebindCluster(ctx context.Context, in *RebindClusterRequest, opts ...grpc.CallOption) (*RebindClusterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RebindClusterResponse)
+	err := c.cc.Invoke(ctx, LBService_RebindCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *lBServiceClient) ReleaseCluster(ctx context.Context, in *ReleaseClusterRequest, opts ...grpc.CallOption) (*ReleaseClusterResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReleaseClusterResponse)
@@ -182,6 +253,46 @@ func (c *lBServiceClient) DeriveShareTag(ctx context.Context, in *DeriveShareTag
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DeriveShareTagResponse)
 	err := c.cc.Invoke(ctx, LBService_DeriveShareTag_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) ShareELB(ctx context.Context, in *ShareELBRequest, opts ...grpc.CallOption) (*ShareELBResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ShareELBResponse)
+	err := c.cc.Invoke(ctx, LBService_ShareELB_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) RemoveOwner(ctx context.Context, in *RemoveOwnerRequest, opts ...grpc.CallOption) (*RemoveOwnerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveOwnerResponse)
+	err := c.cc.Invoke(ctx, LBService_RemoveOwner_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) ListUnclaimedELBs(ctx context.Context, in *ListUnclaimedELBsRequest, opts ...grpc.CallOption) (*ListUnclaimedELBsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListUnclaimedELBsResponse)
+	err := c.cc.Invoke(ctx, LBService_ListUnclaimedELBs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) DeleteUnclaimedELB(ctx context.Context, in *DeleteUnclaimedELBRequest, opts ...grpc.CallOption) (*DeleteUnclaimedELBResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteUnclaimedELBResponse)
+	err := c.cc.Invoke(ctx, LBService_DeleteUnclaimedELB_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -203,6 +314,11 @@ type LBServiceServer interface {
 	// An error after that point says so, and has the EnsureLBResponse among its
 	// details, as has the error of a dry run that foresees one.
 	EnsureLB(context.Context, *EnsureLBRequest) (*EnsureLBResponse, error)
+	// SetPorts moves a stored claim to a Service's current node ports, under the
+	// settings that were last accepted. It is for when EnsureLB has refused an
+	// edit: a node port that the Service has given up may go to another. A
+	// listener is dropped if neither its port nor its node port is left.
+	SetPorts(context.Context, *SetPortsRequest) (*SetPortsResponse, error)
 	// DescribeLB returns a claim's load balancer.
 	DescribeLB(context.Context, *DescribeLBRequest) (*DescribeLBResponse, error)
 	// DeleteLB drops a claim. The last owner's delete removes the load balancer.
@@ -221,11 +337,29 @@ type LBServiceServer interface {
 	// SetNodes replaces a cluster's node list and updates all its load balancers.
 	// An empty list keeps the last one, with a warning.
 	SetNodes(context.Context, *SetNodesRequest) (*SetNodesResponse, error)
+	// DrainCluster takes a cluster's instances out of the load balancers that it
+	// shares, and ends its say in their settings. It skips any where no other
+	// owner has a healthy instance.
+	DrainCluster(context.Context, *DrainClusterRequest) (*DrainClusterResponse, error)
+	// UndrainCluster puts them back.
+	UndrainCluster(context.Context, *UndrainClusterRequest) (*UndrainClusterResponse, error)
+	// RebindCluster frees a cluster's name for a rebuilt cluster. The old claims
+	// keep their load balancers, but get no nodes until they are ensured again.
+	RebindCluster(context.Context, *RebindClusterRequest) (*RebindClusterResponse, error)
 	// ReleaseCluster forgets a cluster. Releasing twice is fine.
 	ReleaseCluster(context.Context, *ReleaseClusterRequest) (*ReleaseClusterResponse, error)
-	// DeriveShareTag returns the ELB tag that stands for a secret. Put it on an
-	// existing ELB to let claims with that secret use it.
+	// DeriveShareTag returns the ELB tag that stands for a secret.
 	DeriveShareTag(context.Context, *DeriveShareTagRequest) (*DeriveShareTagResponse, error)
+	// ShareELB puts a secret's tag on an ELB that lbaas does not hold, so that
+	// claims with that secret use it.
+	ShareELB(context.Context, *ShareELBRequest) (*ShareELBResponse, error)
+	// RemoveOwner removes an owner that is known only from a tag. Once none is
+	// left, lbaas manages the whole ELB and deletes it with its last claim.
+	RemoveOwner(context.Context, *RemoveOwnerRequest) (*RemoveOwnerResponse, error)
+	// ListUnclaimedELBs returns the deployment's ELBs that have no claim.
+	ListUnclaimedELBs(context.Context, *ListUnclaimedELBsRequest) (*ListUnclaimedELBsResponse, error)
+	// DeleteUnclaimedELB deletes one of them, with the aliases that point at it.
+	DeleteUnclaimedELB(context.Context, *DeleteUnclaimedELBRequest) (*DeleteUnclaimedELBResponse, error)
 	mustEmbedUnimplementedLBServiceServer()
 }
 
@@ -238,6 +372,9 @@ type UnimplementedLBServiceServer struct{}
 
 func (UnimplementedLBServiceServer) EnsureLB(context.Context, *EnsureLBRequest) (*EnsureLBResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EnsureLB not implemented")
+}
+func (UnimplementedLBServiceServer) SetPorts(context.Context, *SetPortsRequest) (*SetPortsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetPorts not implemented")
 }
 func (UnimplementedLBServiceServer) DescribeLB(context.Context, *DescribeLBRequest) (*DescribeLBResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribeLB not implemented")
@@ -260,11 +397,32 @@ func (UnimplementedLBServiceServer) ListClusters(context.Context, *ListClustersR
 func (UnimplementedLBServiceServer) SetNodes(context.Context, *SetNodesRequest) (*SetNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetNodes not implemented")
 }
+func (UnimplementedLBServiceServer) DrainCluster(context.Context, *DrainClusterRequest) (*DrainClusterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrainCluster not implemented")
+}
+func (UnimplementedLBServiceServer) UndrainCluster(context.Context, *UndrainClusterRequest) (*UndrainClusterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UndrainCluster not implemented")
+}
+func (UnimplementedLBServiceServer) RebindCluster(context.Context, *RebindClusterRequest) (*RebindClusterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RebindCluster not implemented")
+}
 func (UnimplementedLBServiceServer) ReleaseCluster(context.Context, *ReleaseClusterRequest) (*ReleaseClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReleaseCluster not implemented")
 }
 func (UnimplementedLBServiceServer) DeriveShareTag(context.Context, *DeriveShareTagRequest) (*DeriveShareTagResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeriveShareTag not implemented")
+}
+func (UnimplementedLBServiceServer) ShareELB(context.Context, *ShareELBRequest) (*ShareELBResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ShareELB not implemented")
+}
+func (UnimplementedLBServiceServer) RemoveOwner(context.Context, *RemoveOwnerRequest) (*RemoveOwnerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveOwner not implemented")
+}
+func (UnimplementedLBServiceServer) ListUnclaimedELBs(context.Context, *ListUnclaimedELBsRequest) (*ListUnclaimedELBsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListUnclaimedELBs not implemented")
+}
+func (UnimplementedLBServiceServer) DeleteUnclaimedELB(context.Context, *DeleteUnclaimedELBRequest) (*DeleteUnclaimedELBResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteUnclaimedELB not implemented")
 }
 func (UnimplementedLBServiceServer) mustEmbedUnimplementedLBServiceServer() {}
 func (UnimplementedLBServiceServer) testEmbeddedByValue()                   {}
@@ -301,6 +459,24 @@ func _LBService_EnsureLB_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(LBServiceServer).EnsureLB(ctx, req.(*EnsureLBRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_SetPorts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetPortsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).SetPorts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_SetPorts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).SetPorts(ctx, req.(*SetPortsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -424,6 +600,60 @@ func _LBService_SetNodes_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LBService_DrainCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DrainClusterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).DrainCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_DrainCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).DrainCluster(ctx, req.(*DrainClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_UndrainCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UndrainClusterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).UndrainCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_UndrainCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).UndrainCluster(ctx, req.(*UndrainClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_RebindCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RebindClusterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).RebindCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_RebindCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).RebindCluster(ctx, req.(*RebindClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _LBService_ReleaseCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReleaseClusterRequest)
 	if err := dec(in); err != nil {
@@ -460,6 +690,78 @@ func _LBService_DeriveShareTag_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LBService_ShareELB_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ShareELBRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).ShareELB(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_ShareELB_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).ShareELB(ctx, req.(*ShareELBRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_RemoveOwner_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveOwnerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).RemoveOwner(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_RemoveOwner_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).RemoveOwner(ctx, req.(*RemoveOwnerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_ListUnclaimedELBs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListUnclaimedELBsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).ListUnclaimedELBs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_ListUnclaimedELBs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).ListUnclaimedELBs(ctx, req.(*ListUnclaimedELBsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_DeleteUnclaimedELB_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteUnclaimedELBRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).DeleteUnclaimedELB(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_DeleteUnclaimedELB_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).DeleteUnclaimedELB(ctx, req.(*DeleteUnclaimedELBRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LBService_ServiceDesc is the grpc.ServiceDesc for LBService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -470,6 +772,10 @@ var LBService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "EnsureLB",
 			Handler:    _LBService_EnsureLB_Handler,
+		},
+		{
+			MethodName: "SetPorts",
+			Handler:    _LBService_SetPorts_Handler,
 		},
 		{
 			MethodName: "DescribeLB",
@@ -496,12 +802,40 @@ var LBService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _LBService_SetNodes_Handler,
 		},
 		{
+			MethodName: "DrainCluster",
+			Handler:    _LBService_DrainCluster_Handler,
+		},
+		{
+			MethodName: "UndrainCluster",
+			Handler:    _LBService_UndrainCluster_Handler,
+		},
+		{
+			MethodName: "RebindCluster",
+			Handler:    _LBService_RebindCluster_Handler,
+		},
+		{
 			MethodName: "ReleaseCluster",
 			Handler:    _LBService_ReleaseCluster_Handler,
 		},
 		{
 			MethodName: "DeriveShareTag",
 			Handler:    _LBService_DeriveShareTag_Handler,
+		},
+		{
+			MethodName: "ShareELB",
+			Handler:    _LBService_ShareELB_Handler,
+		},
+		{
+			MethodName: "RemoveOwner",
+			Handler:    _LBService_RemoveOwner_Handler,
+		},
+		{
+			MethodName: "ListUnclaimedELBs",
+			Handler:    _LBService_ListUnclaimedELBs_Handler,
+		},
+		{
+			MethodName: "DeleteUnclaimedELB",
+			Handler:    _LBService_DeleteUnclaimedELB_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -114,7 +114,10 @@ type Settings struct {
 	Tags map[string]string `protobuf:"bytes,15,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Uses only the cluster's nodes that have all these labels. An empty value
 	// matches any value.
-	NodeLabels    map[string]string `protobuf:"bytes,16,rep,name=node_labels,json=nodeLabels,proto3" json:"node_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	NodeLabels map[string]string `protobuf:"bytes,16,rep,name=node_labels,json=nodeLabels,proto3" json:"node_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Keeps the load balancer after its last owner leaves, for the next claim
+	// with its secret. It needs a secret. Default: false.
+	Retain        *bool `protobuf:"varint,17,opt,name=retain,proto3,oneof" json:"retain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +262,13 @@ func (x *Settings) GetNodeLabels() map[string]string {
 		return x.NodeLabels
 	}
 	return nil
+}
+
+func (x *Settings) GetRetain() bool {
+	if x != nil && x.Retain != nil {
+		return *x.Retain
+	}
+	return false
 }
 
 // Listener is the configuration of one port.
@@ -584,7 +594,7 @@ var File_lbaas_v1_settings_proto protoreflect.FileDescriptor
 
 const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	"\x17lbaas/v1/settings.proto\x12\blbaas.v1\"\x8f\a\n" +
+	"\x17lbaas/v1/settings.proto\x12\blbaas.v1\"\xb7\a\n" +
 	"\bSettings\x12\x1f\n" +
 	"\binternal\x18\x01 \x01(\bH\x00R\binternal\x88\x01\x01\x120\n" +
 	"\tlisteners\x18\x02 \x03(\v2\x12.lbaas.v1.ListenerR\tlisteners\x12\x1d\n" +
@@ -606,7 +616,8 @@ const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"access_log\x18\x0e \x01(\v2\x13.lbaas.v1.AccessLogR\taccessLog\x120\n" +
 	"\x04tags\x18\x0f \x03(\v2\x1c.lbaas.v1.Settings.TagsEntryR\x04tags\x12C\n" +
 	"\vnode_labels\x18\x10 \x03(\v2\".lbaas.v1.Settings.NodeLabelsEntryR\n" +
-	"nodeLabels\x1a7\n" +
+	"nodeLabels\x12\x1b\n" +
+	"\x06retain\x18\x11 \x01(\bH\x03R\x06retain\x88\x01\x01\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
@@ -615,7 +626,8 @@ const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_internalB\x17\n" +
 	"\x15_idle_timeout_secondsB\r\n" +
-	"\v_cross_zone\"\x92\x02\n" +
+	"\v_cross_zoneB\t\n" +
+	"\a_retain\"\x92\x02\n" +
 	"\bListener\x12\x12\n" +
 	"\x04port\x18\x01 \x01(\x05R\x04port\x12\x1b\n" +
 	"\tnode_port\x18\x02 \x01(\x05R\bnodePort\x12.\n" +

@@ -216,8 +216,14 @@ type Cluster struct {
 	DnsSuffixes      []string               `protobuf:"bytes,2,rep,name=dns_suffixes,json=dnsSuffixes,proto3" json:"dns_suffixes,omitempty"`
 	ElbSecurityGroup string                 `protobuf:"bytes,3,opt,name=elb_security_group,json=elbSecurityGroup,proto3" json:"elb_security_group,omitempty"`
 	Nodes            []*v1.Node             `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	Uid              string                 `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
+	// The UID before the last rebind, which may not bind the name again.
+	FormerUid string `protobuf:"bytes,6,opt,name=former_uid,json=formerUid,proto3" json:"former_uid,omitempty"`
+	// Claims with an earlier revision were made before the last rebind.
+	ReboundAt     int64 `protobuf:"varint,7,opt,name=rebound_at,json=reboundAt,proto3" json:"rebound_at,omitempty"`
+	Drained       bool  `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -276,6 +282,34 @@ func (x *Cluster) GetNodes() []*v1.Node {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *Cluster) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *Cluster) GetFormerUid() string {
+	if x != nil {
+		return x.FormerUid
+	}
+	return ""
+}
+
+func (x *Cluster) GetReboundAt() int64 {
+	if x != nil {
+		return x.ReboundAt
+	}
+	return 0
+}
+
+func (x *Cluster) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
 }
 
 // ClaimKey names a claim.
@@ -348,11 +382,14 @@ type Claim struct {
 	// The name of its LB.
 	Lb string `protobuf:"bytes,4,opt,name=lb,proto3" json:"lb,omitempty"`
 	// With defaults filled in, so that a release with new ones moves no traffic.
-	Settings      *v1.Settings `protobuf:"bytes,5,opt,name=settings,proto3" json:"settings,omitempty"`
-	ShareTag      string       `protobuf:"bytes,6,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
-	InstanceIds   []string     `protobuf:"bytes,7,rep,name=instance_ids,json=instanceIds,proto3" json:"instance_ids,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Settings            *v1.Settings `protobuf:"bytes,5,opt,name=settings,proto3" json:"settings,omitempty"`
+	ShareTag            string       `protobuf:"bytes,6,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
+	InstanceIds         []string     `protobuf:"bytes,7,rep,name=instance_ids,json=instanceIds,proto3" json:"instance_ids,omitempty"`
+	HealthCheckNodePort int32        `protobuf:"varint,8,opt,name=health_check_node_port,json=healthCheckNodePort,proto3" json:"health_check_node_port,omitempty"`
+	ClusterUid          string       `protobuf:"bytes,9,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	Drained             bool         `protobuf:"varint,10,opt,name=drained,proto3" json:"drained,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Claim) Reset() {
@@ -434,6 +471,27 @@ func (x *Claim) GetInstanceIds() []string {
 	return nil
 }
 
+func (x *Claim) GetHealthCheckNodePort() int32 {
+	if x != nil {
+		return x.HealthCheckNodePort
+	}
+	return 0
+}
+
+func (x *Claim) GetClusterUid() string {
+	if x != nil {
+		return x.ClusterUid
+	}
+	return ""
+}
+
+func (x *Claim) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
 // LB is what the owners of a load balancer have in common.
 type LB struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -446,14 +504,16 @@ type LB struct {
 	Leaving []*ClaimKey `protobuf:"bytes,5,rep,name=leaving,proto3" json:"leaving,omitempty"`
 	// Someone else made the ELB.
 	External bool `protobuf:"varint,6,opt,name=external,proto3" json:"external,omitempty"`
-	// DeleteLoadBalancer may have been sent, so the LB takes no new owner. With
-	// no tombstone left, the ELB is gone, and listings that show it are behind.
+	// DeleteLoadBalancer may have been sent, so the LB takes no new owner.
 	Doomed bool `protobuf:"varint,7,opt,name=doomed,proto3" json:"doomed,omitempty"`
 	// AWS has accepted all that the claims ask for, so a restart need not read
 	// the attributes.
-	Settled       bool         `protobuf:"varint,8,opt,name=settled,proto3" json:"settled,omitempty"`
-	Footprint     *Footprint   `protobuf:"bytes,9,opt,name=footprint,proto3" json:"footprint,omitempty"`
-	Rejections    []*Rejection `protobuf:"bytes,10,rep,name=rejections,proto3" json:"rejections,omitempty"`
+	Settled    bool         `protobuf:"varint,8,opt,name=settled,proto3" json:"settled,omitempty"`
+	Footprint  *Footprint   `protobuf:"bytes,9,opt,name=footprint,proto3" json:"footprint,omitempty"`
+	Rejections []*Rejection `protobuf:"bytes,10,rep,name=rejections,proto3" json:"rejections,omitempty"`
+	// The ELB is deleted, and a listing that shows it is behind.
+	Gone          bool           `protobuf:"varint,11,opt,name=gone,proto3" json:"gone,omitempty"`
+	Inherited     []*Inheritance `protobuf:"bytes,12,rep,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -554,6 +614,20 @@ func (x *LB) GetFootprint() *Footprint {
 func (x *LB) GetRejections() []*Rejection {
 	if x != nil {
 		return x.Rejections
+	}
+	return nil
+}
+
+func (x *LB) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
+func (x *LB) GetInherited() []*Inheritance {
+	if x != nil {
+		return x.Inherited
 	}
 	return nil
 }
@@ -753,6 +827,60 @@ func (x *Rejection) GetCause() string {
 	return ""
 }
 
+// Inheritance is a listener of an adopted ELB that keeps its protocols, for as
+// long as the claim asks for those that it did at adoption.
+type Inheritance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Asked         *v1.Listener           `protobuf:"bytes,1,opt,name=asked,proto3" json:"asked,omitempty"`
+	Kept          *v1.Listener           `protobuf:"bytes,2,opt,name=kept,proto3" json:"kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inheritance) Reset() {
+	*x = Inheritance{}
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inheritance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inheritance) ProtoMessage() {}
+
+func (x *Inheritance) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inheritance.ProtoReflect.Descriptor instead.
+func (*Inheritance) Descriptor() ([]byte, []int) {
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Inheritance) GetAsked() *v1.Listener {
+	if x != nil {
+		return x.Asked
+	}
+	return nil
+}
+
+func (x *Inheritance) GetKept() *v1.Listener {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
 // Secret maps a secret to its share tag, without holding the secret.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -765,7 +893,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +905,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +918,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Secret) GetDigest() []byte {
@@ -824,16 +952,22 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
-	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\x94\x01\n" +
+	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xfe\x01\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fdns_suffixes\x18\x02 \x03(\tR\vdnsSuffixes\x12,\n" +
 	"\x12elb_security_group\x18\x03 \x01(\tR\x10elbSecurityGroup\x12$\n" +
-	"\x05nodes\x18\x04 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\"V\n" +
+	"\x05nodes\x18\x04 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\x12\x10\n" +
+	"\x03uid\x18\x05 \x01(\tR\x03uid\x12\x1d\n" +
+	"\n" +
+	"former_uid\x18\x06 \x01(\tR\tformerUid\x12\x1d\n" +
+	"\n" +
+	"rebound_at\x18\a \x01(\x03R\treboundAt\x12\x18\n" +
+	"\adrained\x18\b \x01(\bR\adrained\"V\n" +
 	"\bClaimKey\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xe1\x01\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xd1\x02\n" +
 	"\x05Claim\x12*\n" +
 	"\x03key\x18\x01 \x01(\v2\x18.lbaas.store.v1.ClaimKeyR\x03key\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x1a\n" +
@@ -841,7 +975,12 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x02lb\x18\x04 \x01(\tR\x02lb\x12.\n" +
 	"\bsettings\x18\x05 \x01(\v2\x12.lbaas.v1.SettingsR\bsettings\x12\x1b\n" +
 	"\tshare_tag\x18\x06 \x01(\tR\bshareTag\x12!\n" +
-	"\finstance_ids\x18\a \x03(\tR\vinstanceIds\"\xf8\x02\n" +
+	"\finstance_ids\x18\a \x03(\tR\vinstanceIds\x123\n" +
+	"\x16health_check_node_port\x18\b \x01(\x05R\x13healthCheckNodePort\x12\x1f\n" +
+	"\vcluster_uid\x18\t \x01(\tR\n" +
+	"clusterUid\x12\x18\n" +
+	"\adrained\x18\n" +
+	" \x01(\bR\adrained\"\xc7\x03\n" +
 	"\x02LB\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06agreed\x18\x02 \x01(\v2\x12.lbaas.v1.SettingsR\x06agreed\x12\x1b\n" +
@@ -856,7 +995,9 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"rejections\x18\n" +
 	" \x03(\v2\x19.lbaas.store.v1.RejectionR\n" +
-	"rejections\"\xbc\x01\n" +
+	"rejections\x12\x12\n" +
+	"\x04gone\x18\v \x01(\bR\x04gone\x129\n" +
+	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\"\xbc\x01\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
@@ -871,7 +1012,10 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\tRejection\x12*\n" +
 	"\x06wanted\x18\x01 \x01(\v2\x12.lbaas.v1.ListenerR\x06wanted\x12&\n" +
 	"\x04kept\x18\x02 \x01(\v2\x12.lbaas.v1.ListenerR\x04kept\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"=\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"_\n" +
+	"\vInheritance\x12(\n" +
+	"\x05asked\x18\x01 \x01(\v2\x12.lbaas.v1.ListenerR\x05asked\x12&\n" +
+	"\x04kept\x18\x02 \x01(\v2\x12.lbaas.v1.ListenerR\x04kept\"=\n" +
 	"\x06Secret\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1b\n" +
 	"\tshare_tag\x18\x02 \x01(\tR\bshareTagB;Z9github.com/lbaas-project/lbaas/gen/lbaas/store/v1;storev1b\x06proto3"
@@ -888,7 +1032,7 @@ func file_lbaas_store_v1_records_proto_rawDescGZIP() []byte {
 	return file_lbaas_store_v1_records_proto_rawDescData
 }
 
-var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_lbaas_store_v1_records_proto_goTypes = []any{
 	(*Record)(nil),      // 0: lbaas.store.v1.Record
 	(*Deployment)(nil),  // 1: lbaas.store.v1.Deployment
@@ -899,34 +1043,38 @@ var file_lbaas_store_v1_records_proto_goTypes = []any{
 	(*Footprint)(nil),   // 6: lbaas.store.v1.Footprint
 	(*RecordName)(nil),  // 7: lbaas.store.v1.RecordName
 	(*Rejection)(nil),   // 8: lbaas.store.v1.Rejection
-	(*Secret)(nil),      // 9: lbaas.store.v1.Secret
-	(*v1.Scope)(nil),    // 10: lbaas.v1.Scope
-	(*v1.Node)(nil),     // 11: lbaas.v1.Node
-	(*v1.Settings)(nil), // 12: lbaas.v1.Settings
-	(*v1.Listener)(nil), // 13: lbaas.v1.Listener
+	(*Inheritance)(nil), // 9: lbaas.store.v1.Inheritance
+	(*Secret)(nil),      // 10: lbaas.store.v1.Secret
+	(*v1.Scope)(nil),    // 11: lbaas.v1.Scope
+	(*v1.Node)(nil),     // 12: lbaas.v1.Node
+	(*v1.Settings)(nil), // 13: lbaas.v1.Settings
+	(*v1.Listener)(nil), // 14: lbaas.v1.Listener
 }
 var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	1,  // 0: lbaas.store.v1.Record.deployment:type_name -> lbaas.store.v1.Deployment
 	2,  // 1: lbaas.store.v1.Record.cluster:type_name -> lbaas.store.v1.Cluster
 	4,  // 2: lbaas.store.v1.Record.claim:type_name -> lbaas.store.v1.Claim
 	5,  // 3: lbaas.store.v1.Record.lb:type_name -> lbaas.store.v1.LB
-	9,  // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
-	10, // 5: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
-	11, // 6: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
+	10, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
+	11, // 5: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
+	12, // 6: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
 	3,  // 7: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
-	12, // 8: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
-	12, // 9: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
+	13, // 8: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
+	13, // 9: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
 	3,  // 10: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
 	6,  // 11: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
 	8,  // 12: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
-	7,  // 13: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
-	13, // 14: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
-	13, // 15: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	9,  // 13: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
+	7,  // 14: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
+	14, // 15: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
+	14, // 16: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
+	14, // 17: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
+	14, // 18: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_store_v1_records_proto_init() }
@@ -947,7 +1095,7 @@ func file_lbaas_store_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_store_v1_records_proto_rawDesc), len(file_lbaas_store_v1_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
