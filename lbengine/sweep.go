@@ -82,8 +82,9 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 	for _, name := range withAttributes {
 		if read, err := e.cloud.Attributes(ctx, name); err == nil {
 			attributes[name] = read
-		} else if model.KindOf(err) != model.Stale {
-			return err
+		} else if model.KindOf(err) != model.Stale && ctx.Err() == nil {
+			// One LB that cannot be read must not hide the drift of all.
+			e.opts.Log.Warn("the sweep could not read an ELB's attributes", "lb", name, "cause", err)
 		}
 	}
 
