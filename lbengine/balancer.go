@@ -1,6 +1,9 @@
 package lbengine
 
 import (
+	"context"
+
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
@@ -13,6 +16,12 @@ type balancer struct {
 
 	// Only the LB's worker uses this, and the queue runs one at a time.
 	memory memory
+}
+
+func newBalancer(party share.Party, r reading) *balancer {
+	b := &balancer{snapshot: snapshot{Party: party, front: r.Front}}
+	b.memory.see(r)
+	return b
 }
 
 // snapshot is an LB's stored state with the result of its last pass. What it
@@ -33,6 +42,7 @@ type inbox struct {
 	asked   bool   // an owner asked again: read afresh, and retry what was refused
 	cluster string // who pays for the calls
 	reading *reading
+	written []model.Change // by an admin, past the worker
 	waiters []chan<- outcome
 }
 
@@ -56,10 +66,24 @@ func (e *Engine) submit(b *balancer, cluster string) <-chan outcome {
 }
 
 // edit stores an LB's next state, and tells its worker and the watchers. It
-// needs e.mu, and a commit.
+// needs e.mu, released with unlock.
 func (e *Engine) edit(b *balancer, next share.Party) {
 	e.ledger.save(b, next)
 	b.inbox.edited, b.pending = true, true
 	e.queue.Forget(b.Name)
 	e.publish(b.Party)
+}
+
+// carryOut makes next the state of an LB and waits for the outcome or, in a dry
+// run, foresees it. It is called with e.mu held, and releases it.
+func (e *Engine) carryOut(ctx context.Context, b *balancer, next share.Party, cluster string, dryRun bool) (outcome, error) {
+	if dryRun {
+		current, w := b.snapshot, e.wishesOf(next)
+		e.mu.Unlock()
+		return e.preview(cloud.OnBehalfOf(ctx, cluster), current, w)
+	}
+	e.edit(b, next)
+	done := e.submit(b, cluster)
+	e.unlock()
+	return await(ctx, e, done)
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// RegisterCluster adds a cluster or replaces its settings. Its nodes stay.
-func (e *Engine) RegisterCluster(ctx context.Context, cluster model.Cluster) (*lbaasv1.Cluster, error) {
-	if id := cluster.ELBSecurityGroup; id != "" {
-		if err := e.verifyGroups(cloud.OnBehalfOf(ctx, cluster.Name), "elbSecurityGroup", []string{id}); err != nil {
+// RegisterCluster adds a cluster or replaces its settings.
+func (e *Engine) RegisterCluster(ctx context.Context, settings model.Cluster) (*lbaasv1.Cluster, error) {
+	if id := settings.ELBSecurityGroup; id != "" {
+		if err := e.verifyGroups(cloud.OnBehalfOf(ctx, settings.Name), "elbSecurityGroup", []string{id}); err != nil {
 			return nil, err
 		}
 	}
 	e.mu.Lock()
-	cluster.Nodes = e.ledger.cluster(cluster.Name).Nodes
+	cluster := e.ledger.cluster(settings.Name)
+	cluster.DNSSuffixes, cluster.ELBSecurityGroup = settings.DNSSuffixes, settings.ELBSecurityGroup
 	e.ledger.saveCluster(cluster)
-	durable, view := e.ledger.commit(), e.clusterView(cluster, len(e.claimsOf(cluster.Name)))
-	e.mu.Unlock()
-	return view, durable.Wait(ctx)
+	view := e.clusterView(cluster, len(e.claimsOf(cluster.Name)))
+	return view, e.unlock().Wait(ctx)
 }
 
 // Clusters returns all clusters, by name.
@@ -41,62 +41,61 @@ func (e *Engine) Clusters() []*lbaasv1.Cluster {
 
 // SetNodes replaces a cluster's nodes and waits for its LBs to follow. With an
 // error and a response too, the list is stored but some LB lags behind it.
-func (e *Engine) SetNodes(ctx context.Context, name string, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
+func (e *Engine) SetNodes(ctx context.Context, name, uid string, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
 	if err := e.ready(ctx); err != nil {
 		return nil, err
 	}
 	e.cloud.RecheckInstances()
-	response := &lbaasv1.SetNodesResponse{}
-
 	e.mu.Lock()
-	cluster, keys := e.ledger.cluster(name), e.claimsOf(name)
+	cluster, err := e.ledger.cluster(name).Bound(uid)
+	if err != nil {
+		e.mu.Unlock()
+		return nil, err
+	}
+	claims := e.claimsOf(name)
+	response := &lbaasv1.SetNodesResponse{}
 	if nodes != nil {
 		cluster.Nodes = nodes
 	} else if cluster.Nodes != nil {
 		// A control plane that is starting up can report no nodes for a moment.
 		response.Warnings = []string{"the node list is empty, so the last one is kept"}
 	}
+	response.Cluster = e.clusterView(cluster, len(claims))
 	changed := e.ledger.saveCluster(cluster)
-	waits := map[*balancer]<-chan outcome{}
-	for _, key := range keys {
-		if claim, b := e.ledger.claim(key); claim.Spec.InstanceIDs == nil && waits[b] == nil {
-			if changed {
-				e.edit(b, b.Party)
-			}
-			waits[b] = e.submit(b, name)
+	outcomes, err := e.forEachLB(ctx, model.Filter(claims, model.Claim.FollowsNodes), func(b *balancer, _ model.Claim) {
+		if changed {
+			e.edit(b, b.Party)
 		}
-	}
-	durable := e.ledger.commit()
-	response.Cluster = e.clusterView(cluster, len(keys))
-	e.mu.Unlock()
-
-	if err := durable.Wait(ctx); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
+	response.UpdatedLbs = int32(len(model.Filter(outcomes, func(o outcome) bool { return o.changes != nil })))
+
 	// This also warms the cache for the cluster's first LB.
 	ids := cluster.Select(nil)
 	instances, err := e.cloud.Instances(cloud.OnBehalfOf(ctx, name), ids)
-	if err != nil {
-		return response, err
-	}
-	var problems model.Problems
-	for _, done := range waits {
-		result, err := await(ctx, e, done)
-		if err != nil {
-			return nil, err
-		}
-		if result.changes != nil {
-			response.UpdatedLbs++
-		}
-		if result.instancesLeft {
-			problems = append(problems, result.failures()...)
-		}
-	}
-	if unusable := model.Unusable(ids, instances); unusable != nil {
+	if unusable := model.Unusable(ids, instances); unusable != nil && err == nil {
 		response.Warnings = append(response.Warnings, "skipped "+model.ListStates(unusable, instances))
 	}
-	slices.SortFunc(problems, func(a, b model.Problem) int { return cmp.Compare(a.Subject, b.Subject) })
-	return response, problems.Err()
+	return response, cmp.Or(instancesLeft(outcomes), err)
+}
+
+// RebindCluster frees a cluster's name for a rebuilt cluster: the one with the
+// UID or, without one, the next to call.
+func (e *Engine) RebindCluster(ctx context.Context, name, uid string) (*lbaasv1.Cluster, error) {
+	old, err := e.lockCluster(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	cluster, claims := old, e.claimsOf(name)
+	if uid != "" && uid == old.UID {
+		return e.clusterView(cluster, len(claims)), e.unlock().Wait(ctx)
+	}
+	cluster.UID, cluster.FormerUID, cluster.Nodes = uid, cmp.Or(old.UID, old.FormerUID), nil
+	e.ledger.saveCluster(cluster)
+	_, err = e.forEachLB(ctx, claims, e.editClaim(func(c *model.Claim) { c.Spec.InstanceIDs, c.Unbound = c.Instances(old), true }))
+	return e.clusterView(cluster, len(claims)), err
 }
 
 // ReleaseCluster forgets a cluster and, with force, deletes its claims.
@@ -105,57 +104,95 @@ func (e *Engine) ReleaseCluster(ctx context.Context, name string, force bool) (*
 		return nil, err
 	}
 	e.mu.Lock()
-	keys := e.claimsOf(name)
-	if keys != nil && !force {
+	claims := e.claimsOf(name)
+	if claims != nil && !force {
 		e.mu.Unlock()
-		return nil, model.Problemf(model.Conflict, "cluster", "%s still has claims (%s); delete them, or release it with force", name, model.List(keys))
+		return nil, model.Problemf(model.Conflict, "cluster", "%s still has claims (%s); delete them, or release it with force", name, model.List(namesOf(claims)))
 	}
 	_, found := e.ledger.clusters[name]
 	if found {
 		e.ledger.dropCluster(name)
 	}
-	waits := model.Map(keys, func(key model.ClaimKey) <-chan outcome {
-		b := e.ledger.homes[key]
-		e.edit(b, b.Without(key))
-		return e.submit(b, name)
-	})
-	durable := e.ledger.commit()
-	e.mu.Unlock()
-
-	if err := durable.Wait(ctx); err != nil {
+	outcomes, err := e.forEachLB(ctx, claims, func(b *balancer, claim model.Claim) { e.edit(b, b.Without(claim.Key)) })
+	if err != nil {
 		return nil, err
 	}
 	var problems model.Problems
-	for i, done := range waits {
-		result, err := await(ctx, e, done)
-		if err != nil {
-			return nil, err
-		}
-		if err := result.stillLeaving(keys[i]); err != nil {
-			problems = append(problems, about(keys[i].String(), err))
+	for _, result := range outcomes {
+		for _, key := range model.Filter(result.Leaving, func(k model.ClaimKey) bool { return k.Cluster == name }) {
+			problems = append(problems, about(key.String(), result.stillLeaving(key)))
 		}
 	}
-	return &lbaasv1.ReleaseClusterResponse{Found: found, DeletedClaims: int32(len(keys))}, problems.Err()
+	return &lbaasv1.ReleaseClusterResponse{Found: found, DeletedClaims: int32(len(claims))}, problems.Err()
 }
 
-// failures returns what went wrong in a pass, each naming the LB.
-func (o outcome) failures() model.Problems {
-	return model.Map(o.problems, func(p model.Problem) model.Problem {
-		p.Subject = o.Name + ", " + p.Subject
-		return p
-	})
+// lockCluster returns a registered cluster with e.mu held, or else an error.
+func (e *Engine) lockCluster(ctx context.Context, name string) (model.Cluster, error) {
+	if err := e.ready(ctx); err != nil {
+		return model.Cluster{}, err
+	}
+	e.mu.Lock()
+	cluster, ok := e.ledger.clusters[name]
+	if !ok {
+		e.mu.Unlock()
+		return cluster, model.Problemf(model.NotFound, "cluster", "there is no cluster %s; `lbaas cluster list` shows them all", name)
+	}
+	return cluster, nil
+}
+
+// forEachLB runs edit for each claim, commits all as one transaction, and waits
+// for the outcome of each LB. It is called with e.mu held, and releases it.
+func (e *Engine) forEachLB(ctx context.Context, claims []model.Claim, edit func(*balancer, model.Claim)) ([]outcome, error) {
+	var waits []<-chan outcome
+	submitted := map[*balancer]bool{}
+	for _, claim := range claims {
+		b := e.ledger.homes[claim.Key]
+		if edit(b, claim); !submitted[b] {
+			submitted[b], waits = true, append(waits, e.submit(b, claim.Key.Cluster))
+		}
+	}
+	err := e.unlock().Wait(ctx)
+	outcomes := make([]outcome, len(waits))
+	for i := 0; i < len(waits) && err == nil; i++ {
+		outcomes[i], err = await(ctx, e, waits[i])
+	}
+	return outcomes, err
+}
+
+// editClaim returns an edit of one claim that needs no consent from the others.
+func (e *Engine) editClaim(edit func(*model.Claim)) func(*balancer, model.Claim) {
+	return func(b *balancer, claim model.Claim) {
+		edit(&claim)
+		e.edit(b, b.Replacing(claim))
+	}
+}
+
+// instancesLeft returns why instances could not all be put in or taken out.
+func instancesLeft(outcomes []outcome) error {
+	var problems model.Problems
+	for _, result := range model.Filter(outcomes, func(o outcome) bool { return o.instancesLeft }) {
+		for _, p := range result.problems {
+			problems = append(problems, about(result.Name+", "+p.Subject, p))
+		}
+	}
+	return problems.Err()
 }
 
 // claimsOf needs e.mu.
-func (e *Engine) claimsOf(cluster string) []model.ClaimKey {
-	var keys []model.ClaimKey
+func (e *Engine) claimsOf(cluster string) []model.Claim {
+	var claims []model.Claim
 	for key := range e.ledger.homes {
 		if key.Cluster == cluster {
-			keys = append(keys, key)
+			claim, _ := e.ledger.claim(key)
+			claims = append(claims, claim)
 		}
 	}
-	slices.SortFunc(keys, model.ClaimKey.Compare)
-	return keys
+	slices.SortFunc(claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
+	return claims
+}
+
+func namesOf(claims []model.Claim) []string {
+	return model.Map(claims, func(c model.Claim) string { return c.Key.String() })
 }
 
 func (e *Engine) clusterView(c model.Cluster, claims int) *lbaasv1.Cluster {
@@ -166,5 +203,7 @@ func (e *Engine) clusterView(c model.Cluster, claims int) *lbaasv1.Cluster {
 		ElbSecurityGroup: c.ELBSecurityGroup,
 		NodeCount:        int32(len(c.Nodes)),
 		ClaimCount:       int32(claims),
+		Uid:              c.UID,
+		Drained:          c.Drained,
 	}
 }

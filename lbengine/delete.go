@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
 // Deletion asks for a claim to be dropped.
 type Deletion struct {
-	Key       model.ClaimKey
-	UID, Etag string // either, if set, must be the claim's
-	DryRun    bool
+	model.Caller // its UID, if set, must be the claim's
+
+	Etag   string
+	DryRun bool
 }
 
 // Delete drops a claim and waits until AWS has nothing of it left but, for the
@@ -26,26 +27,13 @@ func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBRes
 	e.mu.Lock()
 	b, next, err := e.withoutClaim(req)
 	if b == nil || err != nil {
-		durable := e.ledger.commit() // of an earlier delete, perhaps
-		e.mu.Unlock()
+		durable := e.unlock() // an earlier delete may not be yet
 		if err != nil {
 			return nil, err
 		}
 		return &lbaasv1.DeleteLBResponse{}, durable.Wait(ctx)
 	}
-
-	var result outcome
-	if req.DryRun {
-		current := b.snapshot
-		e.mu.Unlock()
-		result, err = e.preview(cloud.OnBehalfOf(ctx, req.Key.Cluster), current, next)
-	} else {
-		e.edit(b, next.Party)
-		e.ledger.commit()
-		done := e.submit(b, req.Key.Cluster)
-		e.mu.Unlock()
-		result, err = await(ctx, e, done)
-	}
+	result, err := e.carryOut(ctx, b, next, req.Key.Cluster, req.DryRun)
 	if err != nil {
 		return nil, err
 	}
@@ -54,18 +42,20 @@ func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBRes
 
 // withoutClaim returns the LB that a deletion concerns, if any, and what that
 // should then be. It needs e.mu.
-func (e *Engine) withoutClaim(req Deletion) (*balancer, wishes, error) {
+func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
 	claim, b := e.ledger.claim(req.Key)
-	switch {
+	switch _, err := e.ledger.cluster(req.Key.Cluster).Bound(req.ClusterUID); {
+	case err != nil:
+		return nil, share.Party{}, err
 	case b == nil:
 		if b = e.ledger.tombstone(req.Key, nil); b == nil {
-			return nil, wishes{}, nil
+			return nil, share.Party{}, nil
 		}
-		return b, e.wishesOf(b.Party), nil
+		return b, b.Party, nil
 	case req.UID != "" && claim.UID != "" && req.UID != claim.UID:
-		return nil, wishes{}, nil
+		return nil, share.Party{}, nil
 	}
-	return b, e.wishesOf(b.Without(req.Key)), checkEtag(req.Etag, claim)
+	return b, b.Without(req.Key), checkEtag(req.Etag, claim)
 }
 
 // stillLeaving returns why a deleted claim is not gone yet, if it is not.

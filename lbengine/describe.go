@@ -15,7 +15,7 @@ import (
 func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*lbaasv1.LB, error) {
 	s, ok := e.snapshotOf(key)
 	if !ok {
-		return nil, model.Problemf(model.NotFound, "", "there is no claim %s; check the cluster, namespace and name, or ensure it", key)
+		return nil, noSuchClaim(key)
 	}
 	if !live {
 		return s.view(key), nil
@@ -45,6 +45,10 @@ func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*
 		return &lbaasv1.InstanceHealth{InstanceId: h.InstanceID, State: h.State, Reason: h.Reason}
 	})
 	return lb, nil
+}
+
+func noSuchClaim(key model.ClaimKey) error {
+	return model.Problemf(model.NotFound, "", "there is no claim %s; check the cluster, namespace and name, or ensure it", key)
 }
 
 // List returns up to limit claims of a cluster, or of all, that sort after a

@@ -53,11 +53,18 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 		return draft{}, err
 	}
 
+	if party.Adopted() {
+		if have.FormerGroup, err = e.formerGroup(ctx, have.ELB); err != nil {
+			return draft{}, err
+		}
+	}
+
 	need := nodeaccess.Need{
 		LB:          want.Name,
 		FrontGroup:  want.HasFrontGroup() && !want.External,
 		FrontIsGlue: plan.FrontIsGlue(want, have.ELB, e.nodes.BackendGroup()),
 		NodeGroups:  want.NodeGroups(),
+		FormerGlue:  have.FormerGroup != "",
 	}
 	if reserve {
 		if err := e.nodes.Reserve(ctx, need); err != nil {
@@ -83,7 +90,7 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 
 // preview returns the outcome that a pass would have if AWS refused nothing.
 func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outcome, error) {
-	have := model.Observed{ELB: current.ELB, Front: current.front}
+	have := model.Observed{ELB: w.ELB, Front: current.front}
 	if current.pending || current.problems.Err() != nil {
 		r, err := e.read(ctx, current.Name)
 		if err != nil {
@@ -107,6 +114,18 @@ func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outco
 		return claim
 	})
 	return outcome{snapshot: result, changes: summaries(d.Steps)}, nil
+}
+
+// formerGroup returns the group that cloud-provider-aws made for an ELB, if the
+// ELB still carries it.
+func (e *Engine) formerGroup(ctx context.Context, elb model.ELB) (string, error) {
+	groups, err := e.cloud.Groups(ctx, elb.Groups)
+	for id, group := range groups {
+		if group.Name == model.AdoptedGroupPrefix+elb.Name {
+			return id, nil
+		}
+	}
+	return "", err
 }
 
 // isPublic reports whether an address is that of one of our internet-facing LBs.

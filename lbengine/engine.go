@@ -23,6 +23,7 @@ import (
 
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/dns"
+	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
 	"github.com/lbaas-project/lbaas/store"
@@ -135,14 +136,19 @@ func (e *Engine) Run(ctx context.Context) error {
 	running.Wait()
 
 	e.mu.Lock()
-	last := e.ledger.last
-	e.mu.Unlock()
-	_ = last.Wait(context.WithoutCancel(ctx)) // a failure is the cause of e.work
+	_ = e.unlock().Wait(context.WithoutCancel(ctx)) // a failure is the cause of e.work
 	e.stop(ErrStopped)
 	if err := context.Cause(e.work); !errors.Is(err, ErrStopped) {
 		return err
 	}
 	return nil
+}
+
+// unlock releases e.mu, and commits what was edited under it. The ticket is done
+// once that, and all before it, is durable.
+func (e *Engine) unlock() *batch.Ticket {
+	defer e.mu.Unlock()
+	return e.ledger.commit()
 }
 
 // await returns what the channel yields, unless the caller or the engine stops.

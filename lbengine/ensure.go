@@ -5,74 +5,73 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
 	"github.com/lbaas-project/lbaas/lbengine/spec"
 )
-
-// errRetrace means that a secret's LB went away while a claim was being checked.
-var errRetrace = errors.New("the secret must be looked for again")
 
 // Ensure stores a claim and waits until AWS has accepted every change. With an
 // error alone, the claim was refused and nothing changed. With a response as
 // well, the claim is stored and pursued, but is not fulfilled yet.
-func (e *Engine) Ensure(ctx context.Context, req model.Request) (*lbaasv1.EnsureLBResponse, error) {
-	ctx = cloud.OnBehalfOf(ctx, req.Key.Cluster)
-	claim, secret, err := e.claimFor(ctx, req)
+func (e *Engine) Ensure(ctx context.Context, request model.Request) (*lbaasv1.EnsureLBResponse, error) {
+	ctx = cloud.OnBehalfOf(ctx, request.Key.Cluster)
+	req, err := e.petitionOf(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if current, ok := e.fulfilled(claim, req.Etag, secret); ok {
-		return respond(claim.Key, outcome{snapshot: current})
+	if current, warnings, ok := e.fulfilled(req); ok {
+		return respond(req.Key, outcome{snapshot: current}, warnings)
 	}
 	if err := e.ready(ctx); err != nil {
 		return nil, err
 	}
 	for {
-		if response, err := e.admit(ctx, req, claim, secret); !errors.Is(err, errRetrace) {
+		if req.lead, err = e.trace(ctx, req.Request); err != nil {
+			return nil, err
+		}
+		if response, err := e.admit(ctx, req); !errors.Is(err, errRetrace) {
 			return response, err
 		}
 	}
 }
 
-func (e *Engine) claimFor(ctx context.Context, req model.Request) (model.Claim, secret, error) {
+func (e *Engine) petitionOf(ctx context.Context, request model.Request) (req petition, err error) {
 	e.mu.Lock()
-	cluster := e.ledger.cluster(req.Key.Cluster)
+	cluster, err := e.ledger.cluster(request.Key.Cluster).Bound(request.ClusterUID)
 	e.mu.Unlock()
-	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, e.opts.ELBSecurityGroup)
-	restricted, err := spec.Restrict(req.Spec, cluster)
 	if err != nil {
-		return model.Claim{}, secret{}, err
+		return req, err
 	}
-	s, err := e.resolve(ctx, req.Secret)
-	restricted.ShareTag = s.tag
-	return model.Claim{Key: req.Key, UID: req.UID, Spec: restricted}, s, err
+	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, e.opts.ELBSecurityGroup)
+	if request.Spec, err = spec.Restrict(request.Spec, cluster); err != nil {
+		return req, err
+	}
+	s, err := e.resolve(ctx, request.Secret)
+	request.Spec.ShareTag = s.tag
+	return petition{Request: request, secret: s}, err
 }
 
 // fulfilled returns the claim's LB if nothing is left to store or to do.
-func (e *Engine) fulfilled(claim model.Claim, etag string, s secret) (snapshot, bool) {
+func (e *Engine) fulfilled(req petition) (current snapshot, warnings model.Problems, ok bool) {
 	e.mu.Lock()
-	stored, b := e.ledger.claim(claim.Key)
-	if b == nil || e.ledger.digests[s.tag] != s.digest {
-		e.mu.Unlock()
-		return snapshot{}, false
+	defer e.mu.Unlock()
+	stored, b := e.ledger.claim(req.Key)
+	if b == nil || b.pending || b.problemsOf(stored).Err() != nil || e.ledger.digests[req.secret.tag] != req.secret.digest {
+		return snapshot{}, nil, false
 	}
-	current := b.snapshot
-	e.mu.Unlock()
-	return current, !current.pending && same(claim, stored) && checkEtag(etag, stored) == nil && current.problemsOf(stored).Err() == nil
+	p, err := e.place(req)
+	return b.snapshot, p.warnings, err == nil && !p.changed
 }
 
 // admit places the claim twice: once to learn what to check in AWS, which takes
 // too long to hold the lock for, and once for good.
-func (e *Engine) admit(ctx context.Context, req model.Request, claim model.Claim, s secret) (*lbaasv1.EnsureLBResponse, error) {
-	l, err := e.trace(ctx, claim)
-	if err != nil {
-		return nil, err
-	}
+func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResponse, error) {
 	e.mu.Lock()
-	p, err := e.placeTraced(claim, req.Etag, l)
+	p, err := e.place(req)
 	if err != nil {
 		e.mu.Unlock()
 		return nil, err
@@ -81,65 +80,83 @@ func (e *Engine) admit(ctx context.Context, req model.Request, claim model.Claim
 	e.mu.Unlock()
 
 	e.cloud.RecheckInstances()
-	e.zones.Recheck(model.Without(claim.Spec.Hostnames, current.hostnames))
+	e.zones.Recheck(model.Without(req.Spec.Hostnames, current.hostnames))
 	if p.changed && !w.Guest() {
-		if err := e.verify(ctx, claim, w); err != nil {
+		if err := e.verify(ctx, req.Key, w.Party); err != nil {
 			return nil, err
 		}
 	}
+
+	var result outcome
 	if req.DryRun {
 		w.Rejections = nil
-		result, err := e.preview(ctx, current, w)
-		if err != nil {
-			return nil, err
-		}
-		return respond(claim.Key, result)
+		result, err = e.preview(ctx, current, w)
+	} else {
+		result, err = e.accept(ctx, req)
 	}
-
-	done, err := e.accept(claim, req.Etag, s, l)
 	if err != nil {
 		return nil, err
 	}
-	result, err := await(ctx, e, done)
-	if err != nil {
-		return nil, err
+	if adopting(w.Party) {
+		p.warnings.Addf(model.Warning, "adoption", "this takes ELB %s over from cloud-provider-aws, which must have stopped serving the Service", w.Name)
 	}
-	return respond(claim.Key, result)
+	return respond(req.Key, result, p.warnings)
 }
 
-func (e *Engine) placeTraced(claim model.Claim, etag string, l lead) (placement, error) {
-	if tag := claim.Spec.ShareTag; tag != "" && e.ledger.byTag[tag] == nil && !l.searched {
-		return placement{}, errRetrace
-	}
-	return e.place(claim, etag, l)
-}
-
-// accept stores the claim, with its cluster and its secret, in one transaction.
-func (e *Engine) accept(claim model.Claim, etag string, s secret, l lead) (<-chan outcome, error) {
+// accept stores the claim, with its cluster and its secret, in one transaction,
+// and waits for the pass that follows.
+func (e *Engine) accept(ctx context.Context, req petition) (outcome, error) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	p, err := e.placeTraced(claim, etag, l)
+	p, err := e.place(req)
 	if err != nil {
-		return nil, err
+		e.mu.Unlock()
+		return outcome{}, err
 	}
-	if rival := e.ledger.byTag[s.tag]; rival != nil && rival != p.b && rival.Ownerless() {
+	if rival := e.ledger.byTag[req.secret.tag]; rival != nil && rival != p.b && rival.Ownerless() {
 		doomed := rival.Party
 		doomed.Doomed = true
 		e.ledger.save(rival, doomed)
 	}
-	if stored, home := e.ledger.claim(claim.Key); home != nil && home.problemsOf(stored).Err() != nil {
+	if stored, home := e.ledger.claim(req.Key); home != nil && home.problemsOf(stored).Err() != nil {
 		home.inbox.asked = true
 	}
 	if p.changed {
-		e.ledger.saveCluster(e.ledger.cluster(claim.Key.Cluster))
+		e.ledger.saveCluster(p.cluster)
 		e.edit(p.b, p.next)
 	}
-	e.ledger.saveSecret(s)
-	e.ledger.commit()
-	return e.submit(p.b, claim.Key.Cluster), nil
+	e.ledger.saveSecret(req.secret)
+	done := e.submit(p.b, req.Key.Cluster)
+	e.unlock()
+	return await(ctx, e, done)
 }
 
-func respond(key model.ClaimKey, result outcome) (*lbaasv1.EnsureLBResponse, error) {
+// SetPorts moves a claim to its Service's current node ports, and keeps the rest.
+// It returns what Ensure does.
+func (e *Engine) SetPorts(ctx context.Context, ports model.Ports) (*lbaasv1.EnsureLBResponse, error) {
+	if err := e.ready(ctx); err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	_, err := e.ledger.cluster(ports.Key.Cluster).Bound(ports.ClusterUID)
+	stored, b := e.ledger.claim(ports.Key)
+	if err != nil || b == nil {
+		e.mu.Unlock()
+		return nil, cmp.Or(err, noSuchClaim(ports.Key))
+	}
+	if claim := share.Follow(stored, ports); !reflect.DeepEqual(claim, stored) {
+		claim.Revision = e.ledger.nextRevision()
+		e.edit(b, b.Replacing(claim))
+	}
+	done := e.submit(b, ports.Key.Cluster)
+	e.unlock()
+	result, err := await(ctx, e, done)
+	if err != nil {
+		return nil, err
+	}
+	return respond(ports.Key, result, nil)
+}
+
+func respond(key model.ClaimKey, result outcome, warnings model.Problems) (*lbaasv1.EnsureLBResponse, error) {
 	claim, ok := result.Claim(key)
 	if !ok {
 		return nil, model.Problemf(model.Outdated, "", "claim %s was deleted while this call was waiting; ensure it again if it is still wanted", key)
@@ -150,7 +167,7 @@ func respond(key model.ClaimKey, result outcome) (*lbaasv1.EnsureLBResponse, err
 	response := &lbaasv1.EnsureLBResponse{
 		Lb:       result.view(key),
 		Changes:  changeProtos(result.changes),
-		Warnings: model.Map(problems.Warnings(), model.Problem.Error),
+		Warnings: model.Map(append(warnings, problems.Warnings()...), model.Problem.Error),
 	}
 	if result.Guest() {
 		response.Warnings = append(response.Warnings, fmt.Sprintf(

@@ -183,13 +183,11 @@ func (x *execution) doom(ctx context.Context) error {
 
 	x.mu.Lock()
 	next := x.b.Party
-	if next.Doomed = next.Claims == nil; !next.Doomed {
+	if next.Doomed = next.Claims == nil && !next.Agreed.Retain; !next.Doomed {
 		x.wishes = x.wishesOf(next)
 	}
 	x.ledger.save(x.b, next)
-	durable := x.ledger.commit()
-	x.mu.Unlock()
-	if err := durable.Wait(ctx); err != nil || next.Doomed {
+	if err := x.unlock().Wait(ctx); err != nil || next.Doomed {
 		return err
 	}
 	return joined

@@ -38,7 +38,7 @@ func (p *pass) finish() {
 	p.ledger.save(b, next)
 
 	waiters := p.inbox.waiters
-	if p.deleted || b.Claims == nil && b.Leaving == nil {
+	if p.deleted || b.Claims == nil && b.Leaving == nil && b.Guest() {
 		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
 		p.retire(b)
 	} else if b.problems != nil {
@@ -53,8 +53,7 @@ func (p *pass) finish() {
 		p.publish(before.Party)
 	}
 	result := outcome{b.snapshot, p.changes, p.last == nil || p.last.MovesInstances()}
-	p.ledger.commit() // not awaited: after a crash, the next pass finds all this out again
-	p.mu.Unlock()
+	p.unlock() // not awaited: after a crash, the next pass finds all this out again
 
 	p.report(before, result)
 	for _, waiter := range waiters {
@@ -67,7 +66,7 @@ func (e *Engine) retire(b *balancer) {
 	e.ledger.drop(b)
 	e.queue.Forget(b.Name)
 	e.nodes.Release(b.Name)
-	e.inventory.add(b.ELB) // for its tag-only owners, should they come back
+	e.inventory.add(b.ELB, !b.Doomed && !b.External) // for its tag-only owners, should they come back
 }
 
 // wakeDisplaced lets public LBs put back the private copies of their names that

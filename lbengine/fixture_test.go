@@ -236,7 +236,7 @@ func (f *fixture) unfulfilled(c claim, kind model.Kind, phrases ...string) *lbaa
 
 func (f *fixture) delete(c claim) {
 	f.Helper()
-	_, err := f.engine.Delete(f.Context(), lbengine.Deletion{Key: c.key()})
+	_, err := f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
 	f.check(err)
 }
 
@@ -251,7 +251,7 @@ func (f *fixture) setNodes(cluster string, ids ...string) *lbaasv1.SetNodesRespo
 	f.Helper()
 	nodes, err := spec.Nodes(model.Map(ids, func(id string) *lbaasv1.Node { return &lbaasv1.Node{InstanceId: id} }))
 	f.check(err)
-	reply, err := f.engine.SetNodes(f.Context(), cluster, nodes)
+	reply, err := f.engine.SetNodes(f.Context(), cluster, "", nodes)
 	f.check(err)
 	return reply
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -11,12 +12,15 @@ import (
 // inventory is what the sweep knows of the VPC's ELBs, in the store or not. With
 // it, a claim whose record was lost finds its ELB instead of making a second.
 type inventory struct {
-	byOwner map[string]string // ELB names by owner tag
-	orphans []string          // ours by their tags, with no claim in the store
-	blind   error             // why no sweep has succeeded yet
+	byOwner map[string]string    // ELB names by owner tag
+	orphans map[string]model.ELB // ours by their tags, but not in the store
+	blind   error                // why no sweep has succeeded yet
 }
 
-func (v *inventory) add(elb model.ELB) {
+func (v *inventory) add(elb model.ELB, orphan bool) {
+	if orphan {
+		v.orphans[elb.Name] = elb
+	}
 	for _, tag := range elb.Tags.Owners() {
 		v.byOwner[tag] = elb.Name
 	}
@@ -24,29 +28,38 @@ func (v *inventory) add(elb model.ELB) {
 
 // lead is what AWS's tags say about where a claim belongs.
 type lead struct {
-	own      string   // the ELB with the claim's owner tag
+	own      string   // the ELB that was made for the claim, by lbaas or cloud-provider-aws
 	tagged   []string // ELBs outside the store with the claim's share tag
 	searched bool     // for those
 	readings map[string]reading
 }
 
-// trace looks in AWS for what the store does not know about a claim. It makes no
-// call for a known claim with a known secret, or a new one with no secret.
-func (e *Engine) trace(ctx context.Context, claim model.Claim) (l lead, err error) {
-	tag := claim.Spec.ShareTag
+// trace looks in AWS for what the store does not know about a request. It makes
+// no call unless the secret is new, or the claim is and may have an ELB already.
+func (e *Engine) trace(ctx context.Context, req model.Request) (l lead, err error) {
+	tag := req.Spec.ShareTag
 	e.mu.Lock()
-	isNew := e.ledger.homes[claim.Key] == nil
-	l.own = e.inventory.byOwner[e.cloud.Deployment.OwnerTag(claim.Key)]
+	isNew := e.ledger.homes[req.Key] == nil
+	l.own = e.inventory.byOwner[e.cloud.Deployment.OwnerTag(req.Key)]
 	l.searched = tag != "" && e.ledger.byTag[tag] == nil
 	e.mu.Unlock()
 
 	if l.searched {
 		l.tagged, err = once(ctx, e, &e.searches, tag, func() ([]string, error) {
-			return e.search(cloud.OnBehalfOf(e.work, claim.Key.Cluster), tag)
+			return e.search(cloud.OnBehalfOf(e.work, req.Key.Cluster), tag)
 		})
 	}
 	if err != nil || !isNew {
 		return l, err
+	}
+	if name := model.AdoptableName(req.UID); name != "" && req.Adoption != lbaasv1.Adoption_ADOPTION_SKIPPED {
+		tags, err := e.cloud.Tags(ctx, name)
+		if err != nil {
+			return l, err
+		}
+		if tags[name].Name(req.Key) {
+			l.own = name
+		}
 	}
 	l.readings = map[string]reading{}
 	for _, name := range e.strangers(model.Without(model.Union(l.tagged, []string{l.own}), []string{""})) {

@@ -122,10 +122,10 @@ func (l *ledger) save(b *balancer, next share.Party) {
 	old := b.Party
 	for _, key := range model.Without(old.Keys(), next.Keys()) {
 		delete(l.homes, key)
-		l.staged = append(l.staged, store.Write{Record: claimRecord(model.Claim{Key: key}), Delete: true})
+		l.staged = append(l.staged, store.Write{Record: claimRecord(model.Claim{Caller: model.Caller{Key: key}}), Delete: true})
 	}
 	for _, claim := range next.Claims {
-		if was, _ := old.Claim(claim.Key); was.Revision != claim.Revision {
+		if was, _ := old.Claim(claim.Key); was.Revision != claim.Revision || was.Drained != claim.Drained || was.Unbound != claim.Unbound {
 			l.staged = append(l.staged, store.Write{Record: claimRecord(claim)})
 		}
 	}
@@ -155,7 +155,7 @@ func (l *ledger) drop(b *balancer) {
 	l.unindexTags(b, b.ShareTags())
 	delete(l.lbs, b.Name)
 	delete(l.departing, b)
-	l.staged = append(l.staged, store.Write{Record: lbRecord(b.Party), Delete: !b.Doomed})
+	l.staged = append(l.staged, store.Write{Record: goneRecord(b.Name), Delete: !b.Doomed})
 	if b.Doomed {
 		l.deleted[b.Name] = time.Now()
 	}
@@ -167,7 +167,7 @@ func (l *ledger) expire() {
 	for name, at := range l.deleted {
 		if time.Since(at) > listingLag {
 			delete(l.deleted, name)
-			l.staged = append(l.staged, store.Write{Record: lbRecord(share.Party{LB: model.LB{Name: name}}), Delete: true})
+			l.staged = append(l.staged, store.Write{Record: goneRecord(name), Delete: true})
 		}
 	}
 }

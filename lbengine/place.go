@@ -3,103 +3,141 @@ package lbengine
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
-// placement is what accepting a claim would do.
-type placement struct {
-	b    *balancer // not in the ledger yet, if the claim is its first
-	next share.Party
-	// changed is false if the claim is stored just so already.
-	changed bool
+// petition is a request on its way to being stored.
+type petition struct {
+	model.Request // with its Spec's ShareTag
+
+	secret secret
+	lead   lead
 }
+
+// placement is what accepting a petition would do.
+type placement struct {
+	b        *balancer // not in the ledger yet, if the claim is its first
+	next     share.Party
+	cluster  model.Cluster
+	changed  bool // false if the claim is stored just so already
+	warnings model.Problems
+}
+
+// errRetrace means that a secret's LB went away while a claim was being checked.
+var errRetrace = errors.New("the secret must be looked for again")
 
 // place works out which LB a claim belongs to and whether it may have it. It
 // changes nothing, and needs e.mu.
-func (e *Engine) place(claim model.Claim, etag string, l lead) (placement, error) {
-	old, home := e.ledger.claim(claim.Key)
-	if err := checkEtag(etag, old); err != nil {
+func (e *Engine) place(req petition) (placement, error) {
+	cluster, err := e.ledger.cluster(req.Key.Cluster).Bound(req.ClusterUID)
+	old, b := e.ledger.claim(req.Key)
+	if err = cmp.Or(err, checkEtag(req.Etag, old)); err != nil {
 		return placement{}, err
 	}
-	if home != nil && same(claim, old) {
-		return placement{b: home, next: home.Party}, nil
+	if tag := req.Spec.ShareTag; tag != "" && e.ledger.byTag[tag] == nil && !req.lead.searched {
+		return placement{}, errRetrace
 	}
-	b := cmp.Or(home, e.homeFor(claim, l))
-
-	// Claims never move between LBs, and no two LBs have one secret.
-	rivals := model.Without(l.tagged, []string{b.Name})
-	if rival := e.ledger.byTag[claim.Spec.ShareTag]; rival != nil && rival != b && !rival.Ownerless() {
-		rivals = []string{rival.Name}
+	own := true
+	if b == nil {
+		if b = e.ownLB(req); b == nil {
+			b, own = e.otherLB(req), false
+		}
 	}
-	switch {
-	case rivals == nil || b.Agreed.ShareTag == claim.Spec.ShareTag && b.Owns(claim.Key):
-	case b.Owns(claim.Key):
-		return placement{}, model.Problemf(model.Conflict, "secret",
-			"it belongs to load balancer %s, and this claim is on %s; to move, with a new address, delete the claim and ensure it again", rivals[0], b.Name)
-	case len(l.tagged) > 1:
-		return placement{}, model.Problemf(model.Conflict, "secret",
-			"several ELBs have its tag (%s); remove %s from all but one", model.List(l.tagged), model.ShareTag)
+	claim, inherited, warnings := req.claimOn(b.Party, old)
+	p := placement{b: b, next: b.Party, cluster: cluster, warnings: warnings}
+	if p.changed = !reflect.DeepEqual(claim, old) || len(inherited) != len(b.Inherited); !p.changed {
+		return p, nil
+	}
+	if err := e.checkHome(req, b, own); err != nil {
+		return placement{}, err
 	}
 
-	claim.UID, claim.Revision = cmp.Or(claim.UID, old.UID), e.ledger.nextRevision()
-	next, err := b.With(claim)
-	return placement{b, next, true}, err
+	if old.LB == "" {
+		claim.Drained = cluster.Drained && (b.Claims != nil || b.Guest())
+	}
+	claim.Revision = e.ledger.nextRevision()
+	p.next.Inherited = inherited
+	p.next, err = p.next.With(claim)
+	return p, err
 }
 
-// homeFor returns the LB for a claim that the store does not have.
-func (e *Engine) homeFor(claim model.Claim, l lead) *balancer {
-	if b := e.find(l.own, claim, l); b != nil && b.Owns(claim.Key) {
+// claimOn returns the stored claim as the request would have it on an LB.
+func (req petition) claimOn(party share.Party, claim model.Claim) (_ model.Claim, inherited []model.Inheritance, warnings model.Problems) {
+	claim.Caller = model.Caller{Key: req.Key, UID: cmp.Or(req.UID, claim.UID), ClusterUID: cmp.Or(req.ClusterUID, claim.ClusterUID)}
+	claim.HealthCheckNodePort, claim.Unbound = req.HealthCheckNodePort, false
+	claim.Spec, inherited, warnings = party.Fit(req.Request)
+	return claim, inherited, warnings
+}
+
+// checkHome sees to it that claims never move between LBs, and that no two LBs
+// have one secret.
+func (e *Engine) checkHome(req petition, b *balancer, own bool) error {
+	tag, tagged := req.Spec.ShareTag, req.lead.tagged
+	rivals := model.Without(tagged, []string{b.Name})
+	if rival := e.ledger.byTag[tag]; rival != nil && rival != b && !rival.Ownerless() {
+		rivals = []string{rival.Name}
+	}
+	switch name := model.AdoptableName(req.UID); {
+	case !own && b.Name != name && req.Adoption == lbaasv1.Adoption_ADOPTION_REQUIRED:
+		return model.Problemf(model.Conflict, "adoption", "the VPC has no Classic ELB %s whose tags name cluster %s and Service %s/%s; "+
+			"use the cluster's id in AWS as its name, or re-create the Service to get a new address", name, req.Key.Cluster, req.Key.Namespace, req.Key.Name)
+	case own && rivals != nil && b.Agreed.ShareTag != tag:
+		return model.Problemf(model.Conflict, "secret",
+			"it belongs to load balancer %s, and this claim is on %s; to move, with a new address, delete the claim and ensure it again", rivals[0], b.Name)
+	case !own && len(tagged) > 1:
+		return model.Problemf(model.Conflict, "secret", "several ELBs have its tag (%s); remove %s from all but one", model.List(tagged), model.ShareTag)
+	}
+	return nil
+}
+
+// ownLB returns the LB that AWS says was made for a claim that the store lacks.
+func (e *Engine) ownLB(req petition) *balancer {
+	b := e.find(req, req.lead.own)
+	if b != nil && (b.Owns(req.Key) || adopting(b.Party) && b.Claims == nil) {
 		return b
 	}
+	return nil
+}
+
+// otherLB returns the LB of a new claim's secret, or else a new one.
+func (e *Engine) otherLB(req petition) *balancer {
 	// An LB on its way out is saved by a claim that can use it.
-	usable := func(b *balancer) bool {
-		return !b.Doomed && (!b.Ownerless() || b.Agreed.Internal == claim.Spec.Internal)
-	}
-	tag := claim.Spec.ShareTag
+	usable := func(b *balancer) bool { return !b.Doomed && (!b.Ownerless() || b.Agreed.Internal == req.Spec.Internal) }
+	tag := req.Spec.ShareTag
 	if tag == "" {
 		unshared := func(b *balancer) bool { return b.Ownerless() && b.Agreed.ShareTag == "" && usable(b) }
-		if b := e.ledger.tombstone(claim.Key, unshared); b != nil {
+		if b := e.ledger.tombstone(req.Key, unshared); b != nil {
 			return b
 		}
 	} else if b := e.ledger.byTag[tag]; b != nil && usable(b) {
 		return b
 	}
-	for _, name := range l.tagged {
-		if b := e.find(name, claim, l); b != nil && b.ELB.Tags[model.ShareTag] == tag {
+	for _, name := range req.lead.tagged {
+		if b := e.find(req, name); b != nil && b.ELB.Tags[model.ShareTag] == tag {
 			return b
 		}
 	}
-	return e.newBalancer(model.LB{Name: newName(claim.Key), Agreed: claim.Spec.Config}, reading{began: time.Now()})
+	party := share.Party{Deployment: e.cloud.Deployment, LB: model.LB{Name: newName(req.Key), Agreed: req.Spec.Config}}
+	return newBalancer(party, reading{began: time.Now()})
 }
 
 // find returns the LB of that name from the store, or else as it was read.
-func (e *Engine) find(name string, claim model.Claim, l lead) *balancer {
+func (e *Engine) find(req petition, name string) *balancer {
 	if b := e.ledger.lbs[name]; b != nil && !b.Doomed {
 		return b
 	}
-	r := l.readings[name]
-	if !r.ELB.Exists() || !e.ledger.isStranger(name) {
-		return nil
+	if r := req.lead.readings[name]; r.ELB.Exists() && e.ledger.isStranger(name) {
+		return newBalancer(share.Found(e.cloud.Deployment, r.ELB, req.Request), r)
 	}
-	lb := model.LB{
-		Name:      name,
-		Agreed:    claim.Spec.Config,
-		External:  !e.cloud.Deployment.Made(r.ELB.Tags),
-		Footprint: model.Footprint{Subnets: r.ELB.Subnets},
-	}
-	lb.Agreed.ShareTag, lb.Agreed.Internal, lb.Agreed.Listeners = r.ELB.Tags[model.ShareTag], r.ELB.Internal, r.ELB.Listeners
-	return e.newBalancer(lb, r)
-}
-
-func (e *Engine) newBalancer(lb model.LB, r reading) *balancer {
-	b := &balancer{snapshot: snapshot{Party: share.Party{LB: lb, Deployment: e.cloud.Deployment, ELB: r.ELB}, front: r.Front}}
-	b.memory.see(r)
-	return b
+	return nil
 }
 
 // newName returns an ELB name that a person can recognise and nobody else has.
@@ -111,11 +149,6 @@ func newName(key model.ClaimKey) string {
 	}
 	stem = strings.TrimRight(stem[:min(len(stem), longest-random-1)], "-")
 	return stem + "-" + strings.ToLower(rand.Text()[:random])
-}
-
-// same reports whether a request asks for nothing that is not stored already.
-func same(claim, stored model.Claim) bool {
-	return (claim.UID == "" || claim.UID == stored.UID) && claim.Spec.Equal(stored.Spec)
 }
 
 func etagOf(claim model.Claim) string {

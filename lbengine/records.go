@@ -1,81 +1,11 @@
 package lbengine
 
 import (
-	"context"
-	"fmt"
-	"slices"
-	"time"
-
-	"google.golang.org/protobuf/proto"
-
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
-	"github.com/lbaas-project/lbaas/store"
 )
-
-// load fills the ledger. A store belongs to one deployment in one scope: used
-// anywhere else, it would have every LB look lost and be made again.
-func (l *ledger) load(ctx context.Context, s store.Store, deployment model.Deployment, scope model.Scope) error {
-	records, err := s.Load(ctx)
-	if err != nil {
-		return err
-	}
-	here := &storev1.Deployment{Name: string(deployment), Scope: scopeProto(scope)}
-	if len(records) == 0 {
-		l.staged = []store.Write{{Record: &storev1.Record{Kind: &storev1.Record_Deployment{Deployment: here}}}}
-		return l.commit().Wait(ctx)
-	}
-
-	var lbs []*storev1.LB
-	claims := map[string][]model.Claim{} // by LB
-	for _, record := range records {
-		switch kind := record.GetKind().(type) {
-		case *storev1.Record_Deployment:
-			if there := kind.Deployment; !proto.Equal(there, here) {
-				s := there.GetScope()
-				return fmt.Errorf("it belongs to deployment %q in %s, not %q in %s; check the credentials, the region, --vpc and --deployment, or use another data directory",
-					there.GetName(), model.Scope{Account: s.GetAccount(), Region: s.GetRegion(), VPC: s.GetVpc()}, deployment, scope)
-			}
-		case *storev1.Record_Cluster:
-			l.clusters[kind.Cluster.GetName()] = clusterOf(kind.Cluster)
-		case *storev1.Record_Claim:
-			claim, err := claimOf(kind.Claim)
-			if err != nil {
-				return fmt.Errorf("%s is damaged: %w", store.Key(record), err)
-			}
-			claims[claim.LB] = append(claims[claim.LB], claim)
-			l.revision = max(l.revision, claim.Revision)
-		case *storev1.Record_Lb:
-			lbs = append(lbs, kind.Lb)
-		case *storev1.Record_Secret:
-			s := secret{tag: kind.Secret.GetShareTag()}
-			copy(s.digest[:], kind.Secret.GetDigest())
-			l.indexSecret(s)
-		}
-	}
-	for _, record := range lbs {
-		lb, err := lbOf(record)
-		owners := claims[lb.Name]
-		if err == nil && len(owners) != int(record.GetOwnerCount()) {
-			err = fmt.Errorf("it counts %d owners, but %d claims name it", record.GetOwnerCount(), len(owners))
-		}
-		if err != nil {
-			return fmt.Errorf("lb/%s is damaged: %w", lb.Name, err)
-		}
-		if delete(claims, lb.Name); lb.Doomed && lb.Leaving == nil {
-			l.deleted[lb.Name] = time.Now()
-			continue
-		}
-		slices.SortFunc(owners, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
-		l.index(&balancer{snapshot: snapshot{Party: share.Party{LB: lb, Deployment: deployment, Claims: owners}, pending: true}})
-	}
-	for name, owners := range claims {
-		return fmt.Errorf("claim/%s is damaged: it names lb/%s, which is missing", owners[0].Key, name)
-	}
-	return nil
-}
 
 func scopeProto(s model.Scope) *lbaasv1.Scope {
 	return &lbaasv1.Scope{Account: s.Account, Region: s.Region, Vpc: s.VPC}
@@ -86,6 +16,9 @@ func clusterRecord(c model.Cluster) *storev1.Record {
 		Name:             c.Name,
 		DnsSuffixes:      c.DNSSuffixes,
 		ElbSecurityGroup: c.ELBSecurityGroup,
+		Uid:              c.UID,
+		FormerUid:        c.FormerUID,
+		Drained:          c.Drained,
 		Nodes:            model.Map(c.Nodes, func(n model.Node) *lbaasv1.Node { return &lbaasv1.Node{InstanceId: n.InstanceID, Labels: n.Labels} }),
 	}}}
 }
@@ -95,6 +28,9 @@ func clusterOf(r *storev1.Cluster) model.Cluster {
 		Name:             r.GetName(),
 		DNSSuffixes:      r.GetDnsSuffixes(),
 		ELBSecurityGroup: r.GetElbSecurityGroup(),
+		UID:              r.GetUid(),
+		FormerUID:        r.GetFormerUid(),
+		Drained:          r.GetDrained(),
 		Nodes: model.Map(r.GetNodes(), func(n *lbaasv1.Node) model.Node {
 			return model.Node{InstanceID: n.GetInstanceId(), Labels: n.GetLabels()}
 		}),
@@ -111,20 +47,32 @@ func keyOf(r *storev1.ClaimKey) model.ClaimKey {
 
 func claimRecord(c model.Claim) *storev1.Record {
 	return &storev1.Record{Kind: &storev1.Record_Claim{Claim: &storev1.Claim{
-		Key:         keyRecord(c.Key),
-		Uid:         c.UID,
-		Revision:    c.Revision,
-		Lb:          c.LB,
-		Settings:    c.Spec.Settings(),
-		ShareTag:    c.Spec.ShareTag,
-		InstanceIds: c.Spec.InstanceIDs,
+		Key:                 keyRecord(c.Key),
+		Uid:                 c.UID,
+		Revision:            c.Revision,
+		Lb:                  c.LB,
+		Settings:            c.Spec.Settings(),
+		ShareTag:            c.Spec.ShareTag,
+		InstanceIds:         c.Spec.InstanceIDs,
+		HealthCheckNodePort: c.HealthCheckNodePort,
+		ClusterUid:          c.ClusterUID,
+		Drained:             c.Drained,
+		Unbound:             c.Unbound,
 	}}}
 }
 
 func claimOf(r *storev1.Claim) (model.Claim, error) {
 	spec, err := model.SpecOf(r.GetSettings())
 	spec.ShareTag, spec.InstanceIDs = r.GetShareTag(), r.GetInstanceIds()
-	return model.Claim{Key: keyOf(r.GetKey()), UID: r.GetUid(), Revision: r.GetRevision(), LB: r.GetLb(), Spec: spec}, err
+	return model.Claim{
+		Caller:              model.Caller{Key: keyOf(r.GetKey()), UID: r.GetUid(), ClusterUID: r.GetClusterUid()},
+		Revision:            r.GetRevision(),
+		LB:                  r.GetLb(),
+		Spec:                spec,
+		HealthCheckNodePort: r.GetHealthCheckNodePort(),
+		Drained:             r.GetDrained(),
+		Unbound:             r.GetUnbound(),
+	}, err
 }
 
 func lbRecord(p share.Party) *storev1.Record {
@@ -149,7 +97,14 @@ func lbRecord(p share.Party) *storev1.Record {
 		Rejections: model.Map(p.Rejections, func(r model.Rejection) *storev1.Rejection {
 			return &storev1.Rejection{Wanted: r.Wanted.Proto(), Kept: r.Kept.Proto(), Cause: r.Cause}
 		}),
+		Inherited: model.Map(p.Inherited, func(h model.Inheritance) *storev1.Inheritance {
+			return &storev1.Inheritance{Asked: h.Asked.Proto(), Kept: h.Kept.Proto()}
+		}),
 	}}}
+}
+
+func goneRecord(name string) *storev1.Record {
+	return &storev1.Record{Kind: &storev1.Record_Lb{Lb: &storev1.LB{Name: name, Gone: true}}}
 }
 
 func lbOf(r *storev1.LB) (model.LB, error) {
@@ -174,6 +129,9 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 		},
 		Rejections: model.Map(r.GetRejections(), func(r *storev1.Rejection) model.Rejection {
 			return model.Rejection{Wanted: model.ListenerOf(r.GetWanted()), Kept: model.ListenerOf(r.GetKept()), Cause: r.GetCause(), Lasting: true}
+		}),
+		Inherited: model.Map(r.GetInherited(), func(h *storev1.Inheritance) model.Inheritance {
+			return model.Inheritance{Asked: model.ListenerOf(h.GetAsked()), Kept: model.ListenerOf(h.GetKept())}
 		}),
 	}, err
 }

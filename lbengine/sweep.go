@@ -165,17 +165,13 @@ func (e *Engine) holdings() (lbs map[string]bool, instances []string, records []
 
 // takeInventory needs e.mu.
 func (e *Engine) takeInventory(survey cloud.Survey) {
-	v := &e.inventory
-	v.byOwner = map[string]string{}
-	var orphans []string
+	known := e.inventory.orphans
+	e.inventory.byOwner, e.inventory.orphans = map[string]string{}, map[string]model.ELB{}
 	for name, elb := range survey.ELBs {
-		v.add(elb)
-		if e.ledger.isStranger(name) && e.cloud.Deployment.Made(elb.Tags) {
-			orphans = append(orphans, name)
+		orphan := e.ledger.isStranger(name) && e.cloud.Deployment.Made(elb.Tags)
+		e.inventory.add(elb, orphan)
+		if orphan && !known[name].Exists() {
+			e.opts.Log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
 		}
 	}
-	for _, name := range model.Union(model.Without(orphans, v.orphans)) {
-		e.opts.Log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
-	}
-	v.orphans = orphans
 }

@@ -2,23 +2,21 @@ package lbengine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/plan"
+	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
-// verify refuses a claim that names groups or subnets that it cannot have.
-func (e *Engine) verify(ctx context.Context, claim model.Claim, w wishes) error {
-	var problems model.Problems
-	for _, err := range []error{
+// verify refuses a claim that does not fit what the VPC has.
+func (e *Engine) verify(ctx context.Context, key model.ClaimKey, party share.Party) error {
+	claim, _ := party.Claim(key)
+	return model.Join(
 		e.verifyGroups(ctx, "security groups", claim.Spec.GivenGroups()),
-		e.verifySubnets(ctx, model.Desired{Config: claim.Spec.Config, Owners: w.Keys(), Footprint: w.Footprint}, w.ELB.Subnets),
-	} {
-		if err != nil {
-			problems = append(problems, model.ProblemsOf(err)...)
-		}
-	}
-	return problems.Err()
+		e.verifySubnets(ctx, model.Desired{Config: claim.Spec.Config, Owners: party.Keys(), Footprint: party.Footprint}, party.ELB.Subnets),
+		e.verifyAdoption(ctx, party),
+	)
 }
 
 func (e *Engine) verifyGroups(ctx context.Context, subject string, ids []string) error {
@@ -51,4 +49,30 @@ func (e *Engine) verifySubnets(ctx context.Context, want model.Desired, current 
 	}
 	e.cloud.RecheckSubnets() // the user may just have made or tagged one
 	return choose()
+}
+
+// adopting reports whether the party's ELB has yet to be taken over.
+func adopting(p share.Party) bool {
+	return p.Adopted() && p.ELB.Exists() && !p.Deployment.Made(p.ELB.Tags)
+}
+
+// verifyAdoption catches an ELB that cloud-provider-aws guarded with a group from
+// the cluster's configuration, of which the Service says nothing.
+func (e *Engine) verifyAdoption(ctx context.Context, p share.Party) error {
+	if !adopting(p) {
+		return nil
+	}
+	if own, err := e.formerGroup(ctx, p.ELB); own != "" || err != nil {
+		return err
+	}
+	return checkTakeOver(p)
+}
+
+// checkTakeOver refuses to open an ELB to everyone for want of a setting.
+func checkTakeOver(p share.Party) error {
+	if slices.Contains(p.Agreed.SourceRanges, model.Everyone) && !slices.Contains(p.ELB.Admits, model.Everyone) {
+		return model.Problemf(model.Conflict, "security groups", "%s is guarded by %s, which lbaas would replace with a group open to everyone; "+
+			"first name them in aws-load-balancer-security-groups, or give source ranges", p.Name, model.List(p.ELB.Groups))
+	}
+	return nil
 }

@@ -22,6 +22,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		Namespace:        key.Namespace,
 		Name:             key.Name,
 		Uid:              claim.UID,
+		ClusterUid:       claim.ClusterUID,
 		Etag:             etagOf(claim),
 		AwsName:          s.Name,
 		Hostnames:        s.hostnames,
@@ -60,11 +61,10 @@ func (s snapshot) owners() []*lbaasv1.Owner {
 	owners := model.Map(s.Claims, func(claim model.Claim) *lbaasv1.Owner {
 		terms := s.Terms(claim.Spec.Config)
 		return &lbaasv1.Owner{
-			Claim:   claim.Key.String(),
-			Serving: share.Serves(claim.Spec.Config, terms),
-			Differences: model.Map(share.Differences(claim.Spec.Config, terms), func(d share.Difference) *lbaasv1.Difference {
-				return &lbaasv1.Difference{Field: d.Field, Wanted: d.Wanted, Current: d.Current}
-			}),
+			Claim:       claim.Key.String(),
+			Serving:     s.Serving(claim),
+			Drained:     s.Drained(claim),
+			Differences: model.Map(share.Differences(claim.Spec.Config, terms), share.Difference.Proto),
 		}
 	})
 	for _, name := range s.TagOnly() {

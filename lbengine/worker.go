@@ -42,8 +42,7 @@ func (e *Engine) reconcile(name string) {
 		e.ledger.save(b, next)
 	}
 	p.wishes = e.wishesOf(b.Party)
-	durable := e.ledger.commit()
-	e.mu.Unlock()
+	durable := e.unlock()
 
 	ctx := cloud.OnBehalfOf(e.work, p.inbox.cluster)
 	if durable.Wait(ctx) != nil {
@@ -57,6 +56,9 @@ func (e *Engine) reconcile(name string) {
 
 func (p *pass) run(ctx context.Context) error {
 	memory := &p.b.memory
+	for _, change := range p.inbox.written {
+		memory.wrote(change, false)
+	}
 	if p.inbox.asked {
 		memory.trusted = false
 	} else if p.inbox.reading != nil {
@@ -128,9 +130,7 @@ func (p *pass) remember(ctx context.Context, footprint model.Footprint) error {
 	next := p.b.Party
 	next.Footprint, next.Rejections = footprint, p.lastingRejections()
 	p.ledger.save(p.b, next)
-	durable := p.ledger.commit()
-	p.mu.Unlock()
-	return durable.Wait(ctx)
+	return p.unlock().Wait(ctx)
 }
 
 // lastingRejections returns those to keep beyond the pass. It needs p.mu.

@@ -39,19 +39,42 @@ func (s *service) ListClusters(context.Context, *lbaasv1.ListClustersRequest) (*
 }
 
 func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*lbaasv1.SetNodesResponse, error) {
+	cluster, badName := spec.ClusterName(req.GetCluster())
+	uid, badUID := spec.Token("clusterUid", req.GetClusterUid())
+	nodes, badNodes := spec.Nodes(req.GetNodes())
+	if err := model.Join(badName, badUID, badNodes); err != nil {
+		return nil, err
+	}
+	reply, err := s.engine.SetNodes(ctx, cluster, uid, nodes)
+	return soFar(reply, err, "the node list is stored"+keepsTrying)
+}
+
+func (s *service) DrainCluster(ctx context.Context, req *lbaasv1.DrainClusterRequest) (*lbaasv1.DrainClusterResponse, error) {
 	cluster, err := spec.ClusterName(req.GetCluster())
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := spec.Nodes(req.GetNodes())
+	reply, err := s.engine.DrainCluster(ctx, cluster)
+	return soFar(reply, err, "the cluster is marked as drained"+keepsTrying)
+}
+
+func (s *service) UndrainCluster(ctx context.Context, req *lbaasv1.UndrainClusterRequest) (*lbaasv1.UndrainClusterResponse, error) {
+	cluster, err := spec.ClusterName(req.GetCluster())
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.engine.SetNodes(ctx, cluster, nodes)
-	if err != nil && reply != nil {
-		return nil, unfinished{err, "the node list is stored and lbaas keeps trying, but not every load balancer has it", reply}
+	reply, err := s.engine.UndrainCluster(ctx, cluster)
+	return soFar(reply, err, "the cluster is no longer marked as drained"+keepsTrying)
+}
+
+func (s *service) RebindCluster(ctx context.Context, req *lbaasv1.RebindClusterRequest) (*lbaasv1.RebindClusterResponse, error) {
+	name, badName := spec.ClusterName(req.GetCluster())
+	uid, badUID := spec.Token("uid", req.GetUid())
+	if err := model.Join(badName, badUID); err != nil {
+		return nil, err
 	}
-	return reply, err
+	cluster, err := s.engine.RebindCluster(ctx, name, uid)
+	return &lbaasv1.RebindClusterResponse{Cluster: cluster}, err
 }
 
 func (s *service) ReleaseCluster(ctx context.Context, req *lbaasv1.ReleaseClusterRequest) (*lbaasv1.ReleaseClusterResponse, error) {
@@ -60,8 +83,5 @@ func (s *service) ReleaseCluster(ctx context.Context, req *lbaasv1.ReleaseCluste
 		return nil, err
 	}
 	reply, err := s.engine.ReleaseCluster(ctx, cluster, req.GetForce())
-	if err != nil && reply != nil {
-		return nil, unfinished{err, "the cluster is released and lbaas keeps trying, but AWS still has part of its claims", reply}
-	}
-	return reply, err
+	return soFar(reply, err, "the cluster is released"+keepsTrying)
 }

@@ -10,7 +10,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/protoadapt"
 
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
 // maxMessage keeps an error, which travels in headers, within what clients take.
@@ -35,6 +37,20 @@ type unfinished struct {
 
 func (u unfinished) Unwrap() error { return u.error }
 
+const keepsTrying = ", and lbaas keeps trying, but AWS does not match yet"
+
+// soFar returns an engine's reply and error as a call's. If there are both, the
+// error says how far the call got, and carries the reply.
+func soFar[R interface {
+	comparable
+	protoadapt.MessageV1
+}](reply R, err error, progress string) (none R, _ error) {
+	if err == nil || reply == none {
+		return reply, err
+	}
+	return none, unfinished{err, progress, reply}
+}
+
 // statusOf is the one place where an error gets its code and its details.
 func statusOf(err error) error {
 	if _, done := status.FromError(err); done {
@@ -49,6 +65,9 @@ func statusOf(err error) error {
 		message = string(runes[:maxMessage]) + "... (the details list all)"
 	}
 	details := []protoadapt.MessageV1{detailsOf(code, problems)}
+	if d, ok := errors.AsType[share.Disagreement](err); ok {
+		details = append(details, &lbaasv1.Disagreement{Differences: model.Map(d, share.Difference.Proto)})
+	}
 	if u, ok := errors.AsType[unfinished](err); ok {
 		message, details = u.progress+": "+message, append(details, u.reply)
 	}

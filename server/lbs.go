@@ -36,13 +36,22 @@ func (s *service) EnsureLB(ctx context.Context, req *lbaasv1.EnsureLBRequest) (*
 	}
 	reply.Warnings = slices.Concat(warnings, reply.Warnings)
 	s.label(reply.Lb)
-	switch {
-	case err == nil:
-		return reply, nil
-	case request.DryRun:
-		return nil, unfinished{err, "the claim would be stored, but not fulfilled", reply}
+	if request.DryRun {
+		return soFar(reply, err, "the claim would be stored, but AWS would not match it")
 	}
-	return nil, unfinished{err, "the claim is stored and lbaas keeps trying, but it is not fulfilled", reply}
+	return soFar(reply, err, "the claim is stored"+keepsTrying)
+}
+
+func (s *service) SetPorts(ctx context.Context, req *lbaasv1.SetPortsRequest) (*lbaasv1.SetPortsResponse, error) {
+	ports, err := spec.Ports(req)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.engine.SetPorts(ctx, ports)
+	if result == nil {
+		return nil, err
+	}
+	return soFar(&lbaasv1.SetPortsResponse{Lb: s.label(result.Lb), Changes: result.Changes}, err, "the ports are stored"+keepsTrying)
 }
 
 func (s *service) DescribeLB(ctx context.Context, req *lbaasv1.DescribeLBRequest) (*lbaasv1.DescribeLBResponse, error) {
@@ -58,17 +67,15 @@ func (s *service) DescribeLB(ctx context.Context, req *lbaasv1.DescribeLBRequest
 }
 
 func (s *service) DeleteLB(ctx context.Context, req *lbaasv1.DeleteLBRequest) (*lbaasv1.DeleteLBResponse, error) {
-	key, err := spec.Key(req.GetCluster(), req.GetNamespace(), req.GetName())
+	caller, err := spec.Caller(req)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.engine.Delete(ctx, lbengine.Deletion{
-		Key: key, UID: strings.TrimSpace(req.GetUid()), Etag: strings.TrimSpace(req.GetEtag()), DryRun: req.GetDryRun(),
-	})
-	if err != nil && reply.GetFound() {
-		return nil, unfinished{err, "the claim is deleted and lbaas keeps trying, but AWS still has part of it", reply}
+	reply, err := s.engine.Delete(ctx, lbengine.Deletion{Caller: caller, Etag: strings.TrimSpace(req.GetEtag()), DryRun: req.GetDryRun()})
+	if !reply.GetFound() {
+		return reply, err
 	}
-	return reply, err
+	return soFar(reply, err, "the claim is deleted"+keepsTrying)
 }
 
 func (s *service) ListLBs(_ context.Context, req *lbaasv1.ListLBsRequest) (*lbaasv1.ListLBsResponse, error) {
@@ -111,15 +118,6 @@ func (s *service) WatchLBs(req *lbaasv1.WatchLBsRequest, stream grpc.ServerStrea
 		return lbengine.ErrStopped
 	}
 	return err
-}
-
-func (s *service) DeriveShareTag(ctx context.Context, req *lbaasv1.DeriveShareTagRequest) (*lbaasv1.DeriveShareTagResponse, error) {
-	secret, err := spec.Secret(req.GetSecret())
-	if err != nil {
-		return nil, err
-	}
-	tag, err := s.engine.ShareTag(ctx, secret)
-	return &lbaasv1.DeriveShareTagResponse{Key: model.ShareTag, Value: tag}, err
 }
 
 // label marks a simulated LB, and says where its listeners really are.

@@ -192,6 +192,8 @@ func (c *Cloud) call(ctx context.Context, lb *string, change model.Change) error
 		return errOf(c.elb.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{*lb}, Tags: keys}))
 	case model.TagGroup:
 		return c.tagGroup(ctx, change)
+	case model.AdoptGroup:
+		return c.tagGroup(ctx, model.TagGroup{Group: change.Group, Tags: model.Tags{model.DeploymentTag: string(change.Deployment)}})
 	case model.UntagGroup:
 		return c.untagGroup(ctx, change)
 	}

@@ -61,6 +61,30 @@ func (c *Cloud) Occupants(ctx context.Context, zoneID string, names []string) (m
 	}
 }
 
+// AliasesTo finds the aliases to an ELB by reading every zone in full.
+func (c *Cloud) AliasesTo(ctx context.Context, elb model.ELB) ([]model.RecordName, error) {
+	zones, err := c.Zones(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []model.RecordName
+	for _, zone := range zones {
+		pages := route53.NewListResourceRecordSetsPaginator(c.route53, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.ID})
+		sets, err := collect(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []types.ResourceRecordSet {
+			return model.Filter(page.ResourceRecordSets, func(set types.ResourceRecordSet) bool {
+				return occupantOf([]types.ResourceRecordSet{set}).PointsAt(elb)
+			})
+		})
+		if err != nil {
+			return nil, explain(err)
+		}
+		for _, set := range sets {
+			names = append(names, model.RecordName{ZoneID: zone.ID, Name: hostnameOf(set.Name)})
+		}
+	}
+	return names, nil
+}
+
 func occupantOf(sets []types.ResourceRecordSet) (o model.Occupant) {
 	for _, set := range sets {
 		switch {

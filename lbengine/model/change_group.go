@@ -87,6 +87,21 @@ func (c UntagGroup) Summary() Summary { return Summary{Remove, "front group tags
 // Apply implements Change.
 func (c UntagGroup) Apply(o *Observed) { o.Front.Tags = edited(o.Front.Tags, nil, c.Keys...) }
 
+// AdoptGroup tags the group that cloud-provider-aws made for an ELB as the
+// deployment's, so that it is cleaned up with its node rule once it is detached.
+type AdoptGroup struct {
+	Group      string
+	Deployment Deployment
+}
+
+// Summary implements Change.
+func (c AdoptGroup) Summary() Summary {
+	return Summary{Update, "security group " + c.Group, "taken over from cloud-provider-aws; it and its node rule go once it is unused"}
+}
+
+// Apply implements Change.
+func (AdoptGroup) Apply(o *Observed) { o.FormerGroup = "" }
+
 // SetGroups replaces the groups attached to the ELB.
 type SetGroups struct{ Groups []string }
 

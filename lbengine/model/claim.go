@@ -4,11 +4,28 @@ import "slices"
 
 // Claim is one Service's stored request.
 type Claim struct {
-	Key      ClaimKey
-	UID      string
-	Revision int64 // grows with each change, across all claims
+	Caller
+
+	Revision int64 // grows with each request that changes it, across all claims
 	LB       string
 	Spec     Spec
+
+	HealthCheckNodePort int32
+	Drained             bool
+	// Unbound marks a claim from before its cluster was rebuilt. Its node ports
+	// mean nothing on the new nodes, so it keeps the instances that it had.
+	Unbound bool
+}
+
+// FollowsNodes reports whether the claim's instances are its cluster's nodes.
+func (c Claim) FollowsNodes() bool { return c.Spec.InstanceIDs == nil && !c.Unbound }
+
+// Instances returns the instances that the claim asks for.
+func (c Claim) Instances(cluster Cluster) []string {
+	if c.FollowsNodes() {
+		return cluster.Select(c.Spec.NodeLabels)
+	}
+	return c.Spec.InstanceIDs
 }
 
 // LB is the stored state that the owners of a load balancer have in common.
@@ -22,6 +39,13 @@ type LB struct {
 
 	Footprint  Footprint
 	Rejections []Rejection // the lasting ones
+	Inherited  []Inheritance
+}
+
+// Inheritance is a listener of an adopted ELB that cloud-provider-aws read
+// otherwise than lbaas does. It keeps its protocols while the same are asked for.
+type Inheritance struct {
+	Asked, Kept Listener
 }
 
 // Footprint is what lbaas may have written for an LB and cannot tell from AWS

@@ -15,6 +15,24 @@ type Cluster struct {
 	DNSSuffixes      []string
 	ELBSecurityGroup string
 	Nodes            []Node // by instance id
+	Drained          bool
+
+	UID       string // of its kube-system namespace, once a caller has sent it
+	FormerUID string // the one before the last rebind
+}
+
+// Bound returns the cluster bound to a caller's UID, if it sent one. A second
+// cluster with a copied configuration must not edit the first one's claims.
+func (c Cluster) Bound(uid string) (Cluster, error) {
+	switch {
+	case uid == "" || uid == c.UID:
+	case c.UID == "" && uid != c.FormerUID:
+		c.UID = uid
+	default:
+		return c, Problemf(Conflict, "clusterUid", "the name %s belongs to another Kubernetes cluster; give this one a name of its own or, "+
+			"if it replaces the other, have an admin run `lbaas cluster rebind %[1]s`", c.Name)
+	}
+	return c, nil
 }
 
 // Node is an instance that can take a cluster's traffic.

@@ -51,9 +51,9 @@ func (t Tags) Owners() []string {
 func (t Tags) Clusters() []string {
 	var clusters []string
 	for key, value := range t {
-		if name, ok := strings.CutPrefix(key, "kubernetes.io/cluster/"); ok {
+		if name, ok := strings.CutPrefix(key, clusterTagPrefix); ok {
 			clusters = append(clusters, name)
-		} else if key == "KubernetesCluster" {
+		} else if key == legacyClusterTag {
 			clusters = append(clusters, value)
 		}
 	}

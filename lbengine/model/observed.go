@@ -19,6 +19,7 @@ type Observed struct {
 
 	// The rest is common to many LBs, and is looked up for each plan.
 	BackendGroup string
+	FormerGroup  string   // the attached group that cloud-provider-aws made
 	Admitting    []string // node groups that admit the LB
 	Subnets      []Subnet // all of the VPC's
 	Slots        []Slot

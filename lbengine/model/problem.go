@@ -79,3 +79,14 @@ func ProblemsOf(err error) Problems {
 
 // KindOf returns the kind of a non-nil error's first problem.
 func KindOf(err error) Kind { return ProblemsOf(err)[0].Kind }
+
+// Join returns the problems of all the errors, or nil if there are none.
+func Join(errs ...error) error {
+	var all Problems
+	for _, err := range errs {
+		if err != nil {
+			all = append(all, ProblemsOf(err)...)
+		}
+	}
+	return all.Err()
+}

@@ -45,6 +45,7 @@ func (s Spec) Settings() *lbaasv1.Settings {
 		},
 		Tags:       s.Tags,
 		NodeLabels: s.NodeLabels,
+		Retain:     &s.Retain,
 	}
 }
 
@@ -53,6 +54,7 @@ func SpecOf(s *lbaasv1.Settings) (Spec, error) {
 	check, log := s.GetHealthCheck(), s.GetAccessLog()
 	spec := Spec{
 		Config: Config{
+			Retain:    s.GetRetain(),
 			Internal:  s.GetInternal(),
 			Listeners: Map(s.GetListeners(), ListenerOf),
 			TLSPolicy: s.GetTlsPolicy(),

@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
 // Limits that follow from what one ELB can hold.
@@ -19,6 +21,9 @@ const (
 	MaxGroups = 5
 	MaxOwners = 20
 )
+
+// DefaultTLSPolicy is the strictest of the policies that AWS has for Classic ELBs.
+const DefaultTLSPolicy = "ELBSecurityPolicy-TLS-1-2-2017-01"
 
 // Everyone is the default source range.
 var Everyone = netip.MustParsePrefix("0.0.0.0/0")
@@ -37,12 +42,35 @@ func (k ClaimKey) Compare(o ClaimKey) int {
 
 // Request is a validated EnsureLB call.
 type Request struct {
-	Key    ClaimKey
-	UID    string
-	Etag   string
-	DryRun bool
-	Secret Secret
-	Spec   Spec // without a ShareTag, which the engine derives from Secret
+	Caller
+
+	Etag     string
+	DryRun   bool
+	Adoption Adoption
+	Secret   Secret
+	Spec     Spec // without a ShareTag, which the engine derives from Secret
+
+	HealthCheckNodePort int32
+	TLSPolicyAsked      bool // rather than the default
+}
+
+// Caller says which Service a call is about. The UIDs may be empty.
+type Caller struct {
+	Key        ClaimKey
+	UID        string
+	ClusterUID string
+}
+
+// Adoption says whether a new claim takes over the ELB that cloud-provider-aws
+// made for its Service.
+type Adoption = lbaasv1.Adoption
+
+// Ports is a validated SetPorts call.
+type Ports struct {
+	Caller
+
+	NodePorts           map[int32]int32 // by port
+	HealthCheckNodePort int32
 }
 
 // Secret is a load-balancer-secret. It prints and logs as a placeholder.
@@ -70,9 +98,10 @@ func (s Spec) Equal(o Spec) bool { return reflect.DeepEqual(s, o) }
 // Config is the part of a Spec on which the owners of an LB must agree.
 type Config struct {
 	ShareTag    string
+	Retain      bool
 	Internal    bool
 	Listeners   []Listener // by port
-	TLSPolicy   string     // empty if no listener terminates TLS
+	TLSPolicy   string     // empty if no listener terminates TLS, or an adopted ELB keeps its own
 	HealthCheck HealthCheck
 	Attributes  Attributes
 	Subnets     []string // ids or Name tags; none means discovered
@@ -147,6 +176,11 @@ func ListenerOn(listeners []Listener, port int32) (Listener, bool) {
 		return Listener{}, false
 	}
 	return listeners[i], true
+}
+
+// HasTLS reports whether any of the listeners terminates TLS.
+func HasTLS(listeners []Listener) bool {
+	return slices.ContainsFunc(listeners, func(l Listener) bool { return l.Protocol.Secure() })
 }
 
 // SortListeners puts listeners in their canonical order.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -64,8 +65,8 @@ func (k *Keeper) clean(ctx context.Context) error {
 	for _, group := range groups {
 		for _, rule := range group.Rules {
 			name := ref{used.names[rule.Group], group.ID}
-			if found[name] != "" && !used.refs[name] && rule.Description == k.rule("").Description {
-				errs = append(errs, k.remove(name, began, func() error { return k.cloud.Revoke(ctx, group.ID, k.rule(rule.Group)) }))
+			if found[name] != "" && !used.refs[name] && k.wrote(name, rule) {
+				errs = append(errs, k.remove(name, began, func() error { return k.cloud.Revoke(ctx, group.ID, rule) }))
 			}
 		}
 	}
@@ -75,6 +76,13 @@ func (k *Keeper) clean(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// wrote tells a node rule of lbaas's, or of cloud-provider-aws's for an adopted
+// ELB, from one that someone else made for the same group.
+func (k *Keeper) wrote(name ref, rule model.Rule) bool {
+	adopted := strings.HasPrefix(name.group, model.AdoptedGroupPrefix)
+	return rule.Protocol == model.AnyProtocol && (adopted || rule.Description == k.rule("").Description)
 }
 
 // usage is what the VPC's ELBs use, whether or not the store knows them.

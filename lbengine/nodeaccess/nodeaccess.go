@@ -21,6 +21,7 @@ type Need struct {
 	FrontGroup  bool
 	FrontIsGlue bool // nodes admit the front group, and there is no backend group
 	NodeGroups  []string
+	FormerGlue  bool // an adopted ELB still carries the group that it came with
 }
 
 // ref names one of lbaas's groups or, with a node group, the rule that admits it
@@ -70,6 +71,9 @@ func (k *Keeper) Reserve(ctx context.Context, need Need) error {
 	}
 	for _, nodeGroup := range need.NodeGroups {
 		refs = append(refs, ref{k.glue(need), nodeGroup})
+		if need.FormerGlue {
+			refs = append(refs, ref{model.AdoptedGroupPrefix + need.LB, nodeGroup})
+		}
 	}
 	for _, r := range k.setNeeds(need.LB, refs) {
 		if err := r.writing.Acquire(ctx, 1); err != nil {

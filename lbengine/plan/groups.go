@@ -122,6 +122,13 @@ func (p *planner) glueAsGuest() Steps {
 	return slices.Concat(glued.rules, p.attach(model.Union(elb.Groups, []string{source}), glued.group))
 }
 
+func (p *planner) adoptGroup() Steps {
+	if id := p.was.FormerGroup; id != "" && !slices.Contains(p.want.GivenGroups(), id) {
+		return p.add(model.AdoptGroup{Group: id, Deployment: p.want.Deployment})
+	}
+	return nil
+}
+
 func (p *planner) attach(groups []string, needs Steps) Steps {
 	if slices.Equal(p.Result.ELB.Groups, groups) {
 		return nil

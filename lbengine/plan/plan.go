@@ -68,7 +68,7 @@ func Make(want model.Desired, have model.Observed) Plan {
 	switch {
 	case want.Guest:
 		p.visit()
-	case len(want.Owners) == 0:
+	case len(want.Owners) == 0 && !want.Retain:
 		p.destroy()
 	default:
 		p.manage()
@@ -97,7 +97,7 @@ func (p *planner) manage() {
 		p.records()
 		return
 	}
-	guarded := p.attach(groups, slices.Concat(restricted, glued.all()))
+	guarded := p.attach(groups, slices.Concat(restricted, glued.all(), p.adoptGroup()))
 	p.moveSubnets(subnets)
 	p.settings()
 
@@ -149,7 +149,7 @@ func (p *planner) invited() bool {
 // a create. Records go first, so that no alias dangles.
 func (p *planner) destroy() {
 	if unlinked := p.records(); !p.was.SlotsUnknown {
-		p.add(model.DeleteELB{Name: p.want.Name}, unlinked)
+		p.add(model.DeleteELB{Name: p.want.Name}, unlinked, p.adoptGroup())
 	}
 }
 

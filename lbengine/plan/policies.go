@@ -9,15 +9,16 @@ import (
 
 // policy is an ELB policy, and the step that defines it if it is new.
 type policy struct {
-	name string
-	made Steps
+	name      string
+	made      Steps
+	inherited bool // listeners that stay keep whatever they have
 }
 
 func (p *planner) define(name string) policy {
 	if slices.Contains(p.Result.ELB.Policies, name) {
 		return policy{name: name}
 	}
-	return policy{name, p.add(model.CreatePolicy{Name: name})}
+	return policy{name: name, made: p.add(model.CreatePolicy{Name: name})}
 }
 
 // proxyPorts gives each wanted node port its PROXY setting, and returns the
@@ -36,12 +37,21 @@ func (p *planner) proxyPorts(want []model.Listener, evicted Steps) map[int32]Ste
 	return steps
 }
 
-// tlsPolicy returns the zero policy if no listener needs one.
+// tlsPolicy returns the zero policy if no listener needs one of ours.
 func (p *planner) tlsPolicy(want []model.Listener) policy {
-	if p.want.TLSPolicy == "" || !slices.ContainsFunc(want, func(l model.Listener) bool { return l.Protocol.Secure() }) {
+	switch {
+	case !model.HasTLS(want):
 		return policy{}
+	case p.want.TLSPolicy != "":
+		return p.define(model.TLSPolicyPrefix + p.want.TLSPolicy)
 	}
-	return p.define(model.TLSPolicyPrefix + p.want.TLSPolicy)
+	// The ELB keeps the policy that it has, also for listeners that are added.
+	for _, l := range p.was.ELB.Listeners {
+		if names := p.was.ELB.ListenerPolicies[l.Port]; l.Protocol.Secure() && len(names) > 0 && !strings.HasPrefix(names[0], "ELBSecurityPolicy-") {
+			return policy{name: names[0], inherited: true}
+		}
+	}
+	return policy{} // AWS's default, on which a new listener starts
 }
 
 // readyFor returns what a listener waits for so that its time on AWS's default
@@ -56,7 +66,10 @@ func (tls policy) readyFor(l model.Listener) Steps {
 // secure puts the TLS listeners on the policy, each once it has been added.
 func (p *planner) secure(want []model.Listener, tls policy, added map[int32]Steps) (steps Steps) {
 	for _, l := range want {
-		if tls.name != "" && l.Protocol.Secure() && !slices.Equal(p.Result.ELB.ListenerPolicies[l.Port], []string{tls.name}) {
+		if tls.name == "" || tls.inherited && added[l.Port] == nil {
+			continue
+		}
+		if l.Protocol.Secure() && !slices.Equal(p.Result.ELB.ListenerPolicies[l.Port], []string{tls.name}) {
 			steps = append(steps, p.add(model.SetListenerPolicy{Port: l.Port, Policy: tls.name}, tls.made, added[l.Port])...)
 		}
 	}

@@ -25,11 +25,15 @@ func (p *planner) elbTags() model.Tags {
 // tags leaves other people's tags alone. An owner's tag outlasts its instances
 // and records, so that even a lost store leaves none of them unaccounted for.
 func (p *planner) tags(left Steps) {
+	have := p.Result.ELB.Tags
 	var ours []string
 	if !p.want.Guest {
 		ours = model.Union(p.want.Footprint.TagKeys, []string{model.ShareTag})
+		if p.want.ShareTag != "" {
+			// Tools that tear a cluster down delete all that has its tag.
+			ours = model.Union(ours, have.ClusterKeys())
+		}
 	}
-	have := p.Result.ELB.Tags
 	set, drop := diffTags(p.elbTags(), have, ours)
 	var room Steps
 	if drop != nil {

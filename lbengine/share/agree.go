@@ -13,11 +13,8 @@ func (p Party) With(claim model.Claim) (Party, error) {
 	if err := p.check(claim); err != nil {
 		return Party{}, err
 	}
-	claim.LB, p.Settled = p.Name, false
-	p.Claims = append(p.others(claim.Key), claim)
-	slices.SortFunc(p.Claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
-	p.Leaving = model.Without(p.Leaving, []model.ClaimKey{claim.Key})
-	return p.Agree(), nil
+	claim.LB, p.Leaving = p.Name, model.Without(p.Leaving, []model.ClaimKey{claim.Key})
+	return p.Replacing(claim), nil
 }
 
 // Without returns the party after a claim has been deleted.
@@ -50,10 +47,7 @@ func (p Party) check(claim model.Claim) error {
 	if differences == nil || matchesHeld {
 		return nil
 	}
-	return model.Problems(model.Map(differences, func(d Difference) model.Problem {
-		return model.Problemf(model.Conflict, d.Field,
-			"this claim has %s, but the load balancer of its secret has %s; match it or use another secret", d.Wanted, d.Current)
-	}))
+	return Disagreement(differences)
 }
 
 // Agree returns the party with Agreed brought up to date. A change takes effect
@@ -68,16 +62,17 @@ func (p Party) Agree() Party {
 			next.Listeners = p.ELB.Listeners
 		}
 	default:
-		newest := slices.MaxFunc(p.Claims, func(a, b model.Claim) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
+		voters := model.Filter(p.Claims, func(c model.Claim) bool { return !p.Drained(c) })
+		newest := slices.MaxFunc(voters, func(a, b model.Claim) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
 		// The secret is agreed on its own, so that a leaked one can be replaced
 		// while some other change is held.
 		sameSecret, sameRest, served := true, true, false
-		for _, claim := range p.Claims {
+		for _, claim := range voters {
 			config := claim.Spec.Config
 			sameSecret = sameSecret && config.ShareTag == newest.ShareTag
 			config.ShareTag = newest.ShareTag
 			sameRest = sameRest && config.Equal(newest)
-			served = served || Serves(config, p.Agreed)
+			served = served || serves(config, p.Agreed)
 		}
 		if sameRest || !served {
 			next = newest
@@ -108,9 +103,9 @@ func (p Party) Terms(wanted model.Config) model.Config {
 	return terms
 }
 
-// Serves reports whether an owner's instances may take traffic under the terms.
+// serves reports whether an owner's instances may take traffic under the terms.
 // A node port that the owner gave up may now be another Service's.
-func Serves(owner, terms model.Config) bool {
+func serves(owner, terms model.Config) bool {
 	for _, live := range terms.Listeners {
 		if own, _ := model.ListenerOn(owner.Listeners, live.Port); !own.SameBackend(live) {
 			return false

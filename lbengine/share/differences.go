@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
@@ -16,6 +17,24 @@ import (
 type Difference struct {
 	Field           string // a path into the API's settings
 	Wanted, Current string
+}
+
+// Proto returns the difference in the API's form.
+func (d Difference) Proto() *lbaasv1.Difference {
+	return &lbaasv1.Difference{Field: d.Field, Wanted: d.Wanted, Current: d.Current}
+}
+
+// Disagreement is the error that refuses a claim which differs from the LB of
+// its secret. It wraps a problem for each field.
+type Disagreement []Difference
+
+func (d Disagreement) Error() string { return d.Unwrap().Error() }
+
+func (d Disagreement) Unwrap() error {
+	return model.Problems(model.Map(d, func(d Difference) model.Problem {
+		return model.Problemf(model.Conflict, d.Field,
+			"this claim has %s, but the load balancer of its secret has %s; match it or use another secret", d.Wanted, d.Current)
+	}))
 }
 
 // Differences lists, by field, where wanted departs from current.

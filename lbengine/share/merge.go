@@ -17,16 +17,9 @@ func (p Party) Candidates(clusters map[string]model.Cluster) []string {
 	}
 	lists := [][]string{p.ELB.Instances}
 	for _, claim := range p.Claims {
-		lists = append(lists, asked(claim, clusters[claim.Key.Cluster]))
+		lists = append(lists, claim.Instances(clusters[claim.Key.Cluster]))
 	}
 	return model.Union(lists...)
-}
-
-func asked(claim model.Claim, cluster model.Cluster) []string {
-	if claim.Spec.InstanceIDs != nil {
-		return claim.Spec.InstanceIDs
-	}
-	return cluster.Select(claim.Spec.NodeLabels)
 }
 
 // Merge returns what the LB should be: the agreed settings, with the hostnames
@@ -48,9 +41,9 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	var instances []string
 	for _, claim := range p.Claims {
 		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
-		if Serves(claim.Spec.Config, p.Terms(claim.Spec.Config)) {
+		if p.Serving(claim) {
 			instances = model.Union(instances, p.instancesOf(claim, fleet, &warnings))
-		} else {
+		} else if !serves(claim.Spec.Config, p.Terms(claim.Spec.Config)) {
 			desired.Evicts = true
 		}
 	}
@@ -64,7 +57,10 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Problems) []string {
 	subject := "instances of " + claim.Key.String()
 	cluster := fleet.Clusters[claim.Key.Cluster]
-	ids := asked(claim, cluster)
+	ids := claim.Instances(cluster)
+	if claim.Unbound {
+		warnings.Addf(model.Warning, subject, "the claim is from before its cluster was rebound, so it gets no new nodes; ensure it again, or delete it")
+	}
 	unusable := model.Unusable(ids, fleet.Instances)
 	skipped := model.Without(unusable, p.ELB.Instances)
 	if skipped != nil {

@@ -43,8 +43,7 @@ func (p Party) ShareTags() []string {
 
 // TagOnly returns the owners that are known only from the ELB's tags.
 func (p Party) TagOnly() []string {
-	stored := model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag)
-	owners := model.Map(model.Without(p.ELB.Tags.Owners(), stored), func(key string) string { return p.ELB.Tags[key] })
+	owners := model.Map(p.strangeTags(), func(key string) string { return p.ELB.Tags[key] })
 	if p.External {
 		owners = append(owners, ExternalOwner)
 	}
@@ -52,11 +51,34 @@ func (p Party) TagOnly() []string {
 	return owners
 }
 
+// strangeTags returns the keys of the owner tags that the store cannot explain.
+func (p Party) strangeTags() []string {
+	return model.Without(p.ELB.Tags.Owners(), model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag))
+}
+
 // Guest reports whether the LB has an owner whose wishes lbaas does not know.
 func (p Party) Guest() bool { return len(p.TagOnly()) > 0 }
 
 // Ownerless reports whether the LB is only waiting to be deleted.
-func (p Party) Ownerless() bool { return len(p.Claims) == 0 && !p.Guest() }
+func (p Party) Ownerless() bool { return len(p.Claims) == 0 && !p.Agreed.Retain && !p.Guest() }
+
+// Drained reports whether a claim is to get no traffic. With no other owner to
+// take the traffic, it is not, whatever was asked.
+func (p Party) Drained(claim model.Claim) bool {
+	return claim.Drained && (slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return !c.Drained }) || p.Guest())
+}
+
+// Serving reports whether a claim's instances should be in the ELB.
+func (p Party) Serving(claim model.Claim) bool {
+	return !p.Drained(claim) && serves(claim.Spec.Config, p.Terms(claim.Spec.Config))
+}
+
+// Replacing returns the party after a change to a claim that needs no consent.
+func (p Party) Replacing(claim model.Claim) Party {
+	p.Claims, p.Settled = append(p.others(claim.Key), claim), false
+	slices.SortFunc(p.Claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
+	return p.Agree()
+}
 
 // Owns reports whether the claim is an owner, if only by its tag.
 func (p Party) Owns(key model.ClaimKey) bool {

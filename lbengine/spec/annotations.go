@@ -15,8 +15,11 @@ const maxAnnotationBytes = 256 << 10
 type annotated struct {
 	*lbaasv1.Settings
 
-	keys      map[field]string // the annotation that gave each field
-	ports     []port
+	keys  map[field]string // the annotation that gave each field
+	ports []port
+	// live is set for an existing Service that names no NLB target type. Its
+	// `type: external` only tells cloud-provider-aws to let go.
+	live      bool
 	listening listenerAnnotations
 }
 
@@ -43,6 +46,7 @@ func (c *compiler) readAnnotations(ports []port) {
 		ports: ports,
 	}
 	written := c.req.GetAnnotations()
+	c.annotated.live = c.req.GetUid() != "" && written[awsPrefix+"nlb-target-type"] == ""
 	if size := sizeOf(written); size > maxAnnotationBytes {
 		c.at("annotations").errorf("take %d bytes, and at most %d are allowed, as in Kubernetes; remove some", size, maxAnnotationBytes)
 		written = nil
@@ -131,9 +135,9 @@ func protocolNamed(name string) lbaasv1.Protocol {
 }
 
 func (a *annotated) readType(at origin, value string) {
-	switch keyword(value) {
-	case "classic":
-	case "nlb", "nlb-ip", "external":
+	switch kind := keyword(value); {
+	case kind == "classic", kind == "external" && a.live:
+	case kind == "nlb", kind == "nlb-ip", kind == "external":
 		at.errorf("%q asks for a Network Load Balancer, which is not supported yet; remove the annotation to get a Classic ELB", value)
 	default:
 		at.warnf("%q is not a known type, so the load balancer is a Classic ELB; remove the annotation", clip(value))

@@ -16,10 +16,7 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-const (
-	maxInstances = 1000 // AWS's quota for one ELB
-	maxTokenLen  = 128  // of a UID or an etag
-)
+const maxInstances = 1000 // AWS's quota for one ELB
 
 // compiler holds one request while it becomes a Spec.
 type compiler struct {
@@ -35,18 +32,27 @@ type compiler struct {
 // lists or maps.
 func Compile(req *lbaasv1.EnsureLBRequest) (model.Request, []string, error) {
 	c := &compiler{req: req, typed: req.GetSettings()}
-	key := c.claimKey(req.GetCluster(), req.GetNamespace(), req.GetName())
+	caller := c.caller(req)
 	c.checkService()
 	ports := c.ports()
 	c.readAnnotations(ports)
 
 	request := model.Request{
-		Key:    key,
-		UID:    text(maxTokenLen)(c.at("uid"), req.GetUid()),
-		Etag:   text(maxTokenLen)(c.at("etag"), req.GetEtag()),
-		DryRun: req.GetDryRun(),
-		Secret: merge(c, fieldSecret, c.typed.GetSecret(), c.annotated.Secret, secret).value,
-		Spec:   c.spec(ports),
+		Caller:              caller,
+		Etag:                token(c.at("etag"), req.GetEtag()),
+		DryRun:              req.GetDryRun(),
+		Adoption:            req.GetAdoption(),
+		Secret:              merge(c, fieldSecret, c.typed.GetSecret(), c.annotated.Secret, secret).value,
+		Spec:                c.spec(ports),
+		HealthCheckNodePort: req.GetHealthCheckNodePort(),
+		TLSPolicyAsked:      strings.TrimSpace(c.typed.GetTlsPolicy()+c.annotated.TlsPolicy) != "",
+	}
+	retain := merge(c, fieldRetain, optional(c.typed).Retain, c.annotated.Retain, asIs)
+	if request.Spec.Retain = valueOr(retain, false); request.Spec.Retain && c.typed.GetSecret()+c.annotated.Secret == "" {
+		retain.errorf("only a secret can lead a later claim to a retained load balancer; add a load-balancer-secret, or remove this")
+	}
+	if request.Adoption == lbaasv1.Adoption_ADOPTION_REQUIRED && model.AdoptableName(caller.UID) == "" {
+		c.at("uid").errorf("adoption finds the ELB by the Service's UID; send metadata.uid")
 	}
 	warnings := model.Map(c.problems.Warnings(), model.Problem.Error)
 	if err := c.problems.Err(); err != nil {

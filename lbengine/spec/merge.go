@@ -33,6 +33,7 @@ const (
 	fieldLogPrefix       field = "settings.accessLog.prefix"
 	fieldLogInterval     field = "settings.accessLog.intervalMinutes"
 	fieldTags            field = "settings.tags"
+	fieldRetain          field = "settings.retain"
 	fieldNodeLabels      field = "settings.nodeLabels"
 )
 

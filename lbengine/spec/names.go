@@ -25,6 +25,45 @@ func Key(cluster, namespace, name string) (model.ClaimKey, error) {
 	return key, nil
 }
 
+// Call is a request about one Service.
+type Call interface {
+	GetCluster() string
+	GetNamespace() string
+	GetName() string
+	GetUid() string
+	GetClusterUid() string
+}
+
+// Caller returns who a call is from and about.
+func Caller(call Call) (model.Caller, error) {
+	var r report
+	caller := r.caller(call)
+	return caller, r.problems.Err()
+}
+
+func (r *report) caller(call Call) model.Caller {
+	return model.Caller{
+		Key:        r.claimKey(call.GetCluster(), call.GetNamespace(), call.GetName()),
+		UID:        token(r.at("uid"), call.GetUid()),
+		ClusterUID: token(r.at("clusterUid"), call.GetClusterUid()),
+	}
+}
+
+// Token trims and checks the UID or etag in a field.
+func Token(field, value string) (string, error) { return parseAlone(field, value, token) }
+
+var token = text(128)
+
+// ELBName trims and checks the name of an ELB.
+func ELBName(name string) (string, error) {
+	return parseAlone("awsName", name, func(at origin, name string) string {
+		if name = strings.TrimSpace(name); name == "" || len(name) > 32 || !consistsOf(name, "-") {
+			at.errorf("%q is not an ELB's name; give its name in AWS, of up to 32 letters, digits and hyphens, and not its address", clip(name))
+		}
+		return name
+	})
+}
+
 // ClusterName trims and checks the name of a cluster. Its letter case is kept.
 func ClusterName(name string) (string, error) { return parseAlone("cluster", name, clusterName) }
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
 const maxPorts = 100 // AWS's quota of listeners for one ELB
@@ -39,8 +42,8 @@ func (c *compiler) ports() []port {
 			number:   portNumber(c.item("ports[].port", i), w.GetPort()),
 			nodePort: read(c.item("ports[].nodePort", i), w.GetNodePort(), portNumber).value,
 		}
-		if protocol := strings.TrimSpace(w.GetProtocol()); protocol != "" && !strings.EqualFold(protocol, "TCP") {
-			c.item("ports[].protocol", i).errorf("a Classic ELB cannot carry %q; use TCP, or move the port to another Service", clip(protocol))
+		if !isTCP(w) {
+			c.item("ports[].protocol", i).errorf("a Classic ELB cannot carry %q; use TCP, or move the port to another Service", clip(strings.TrimSpace(w.GetProtocol())))
 		}
 		if p.number != 0 && slices.ContainsFunc(ports, func(q port) bool { return q.number == p.number }) {
 			c.item("ports[].port", i).errorf("port %d is listed twice; remove one", p.number)
@@ -55,6 +58,27 @@ func (c *compiler) ports() []port {
 		c.at("ports").errorf("no port has a nodePort, so traffic has nowhere to go; give them, or let Kubernetes allocate them")
 	}
 	return ports
+}
+
+// Ports validates a SetPorts call. Since that follows a refused request, it takes
+// what it can: a port that no ELB could serve counts as gone.
+func Ports(req *lbaasv1.SetPortsRequest) (model.Ports, error) {
+	var r report
+	ports := model.Ports{
+		Caller:              r.caller(req),
+		NodePorts:           map[int32]int32{},
+		HealthCheckNodePort: read(r.at("healthCheckNodePort"), req.GetHealthCheckNodePort(), portNumber).value,
+	}
+	for i, p := range req.GetPorts() {
+		if p.GetNodePort() != 0 && isTCP(p) && r.errors == 0 {
+			ports.NodePorts[portNumber(r.item("ports[].port", i), p.GetPort())] = portNumber(r.item("ports[].nodePort", i), p.GetNodePort())
+		}
+	}
+	return ports, r.problems.Err()
+}
+
+func isTCP(p *lbaasv1.Port) bool {
+	return keyword(p.GetProtocol()) == "" || keyword(p.GetProtocol()) == "tcp"
 }
 
 func firstNodePort(ports []port) int32 {

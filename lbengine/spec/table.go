@@ -1,5 +1,7 @@
 package spec
 
+import "github.com/lbaas-project/lbaas/lbengine/model"
+
 const (
 	domain    = "service.beta.kubernetes.io"
 	prefix    = domain + "/"
@@ -32,7 +34,7 @@ type annotation struct {
 var annotations = []annotation{
 	{
 		key:       awsPrefix + "type",
-		doc:       "`classic`. `nlb`, `nlb-ip` and `external` are refused: NLBs are not supported yet. Other text gives a warning.",
+		doc:       "`classic`, or `external` to take a live Service from cloud-provider-aws. NLBs (`nlb`, `nlb-ip`, any other `external`) are refused. Other text gives a warning.",
 		byDefault: "`classic`",
 		parse:     (*annotated).readType,
 	},
@@ -67,6 +69,12 @@ var annotations = []annotation{
 		parse:     func(a *annotated, _ origin, v string) { a.Secret = v },
 	},
 	{
+		key: "lbaas/retain", field: fieldRetain,
+		doc:       "Boolean, with no prefix: keeps the load balancer after its last owner leaves, for the next claim with its secret.",
+		byDefault: "`false`",
+		parse:     func(a *annotated, at origin, v string) { a.Retain = boolean(at, v) },
+	},
+	{
 		key: keySSLCert, field: fieldCertificate, guards: true,
 		doc:       "The ARN of an ACM or IAM certificate, with which the ELB terminates TLS.",
 		byDefault: "none",
@@ -87,7 +95,7 @@ var annotations = []annotation{
 	{
 		key: awsPrefix + "ssl-negotiation-policy", field: fieldTLSPolicy, guards: true,
 		doc:       "The predefined AWS policy of every TLS listener.",
-		byDefault: "`" + defaultTLSPolicy + "`",
+		byDefault: "`" + model.DefaultTLSPolicy + "`",
 		parse:     func(a *annotated, _ origin, v string) { a.TlsPolicy = v },
 	},
 	{

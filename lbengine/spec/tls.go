@@ -3,20 +3,16 @@ package spec
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-const (
-	defaultTLSPolicy = "ELBSecurityPolicy-TLS-1-2-2017-01"
-	maxARNLen        = 2048
-)
+const maxARNLen = 2048
 
 // tlsPolicies are the policies that AWS predefines for Classic ELBs.
 var tlsPolicies = []string{
-	defaultTLSPolicy,
+	model.DefaultTLSPolicy,
 	"ELBSecurityPolicy-TLS-1-1-2017-01",
 	"ELBSecurityPolicy-2016-08",
 	"ELBSecurityPolicy-2015-05",
@@ -34,11 +30,11 @@ var (
 
 func (c *compiler) tlsPolicy(listeners []model.Listener) string {
 	policy := merge(c, fieldTLSPolicy, c.typed.GetTlsPolicy(), c.annotated.TlsPolicy, tlsPolicy)
-	if !slices.ContainsFunc(listeners, func(l model.Listener) bool { return l.Protocol.Secure() }) {
+	if !model.HasTLS(listeners) {
 		policy.warnUnused("no port has a certificate")
 		return ""
 	}
-	return cmp.Or(policy.value, defaultTLSPolicy)
+	return cmp.Or(policy.value, model.DefaultTLSPolicy)
 }
 
 func tlsPolicy(at origin, name string) string {

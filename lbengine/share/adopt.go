@@ -1,0 +1,76 @@
+package share
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Found returns the party of an ELB that the store did not have, before the
+// request that found it joins.
+func Found(d model.Deployment, elb model.ELB, req model.Request) Party {
+	_, managed := elb.Tags[model.DeploymentTag]
+	adopting := !managed && elb.Name == model.AdoptableName(req.UID) && elb.Tags.Name(req.Key)
+	p := Party{Deployment: d, ELB: elb, LB: model.LB{
+		Name:      elb.Name,
+		Agreed:    req.Spec.Config,
+		External:  !adopting && !d.Made(elb.Tags),
+		Footprint: model.Footprint{Subnets: elb.Subnets},
+	}}
+	p.Agreed.ShareTag, p.Agreed.Internal, p.Agreed.Listeners = elb.Tags[model.ShareTag], elb.Internal, elb.Listeners
+	if !p.Adopted() {
+		return p
+	}
+
+	p.Agreed.TLSPolicy = ""
+	for _, live := range elb.Listeners {
+		for _, name := range elb.ListenerPolicies[live.Port] {
+			if predefined, ours := strings.CutPrefix(name, model.TLSPolicyPrefix); ours {
+				p.Agreed.TLSPolicy = predefined
+			}
+		}
+		if asked, ok := model.ListenerOn(req.Spec.Listeners, live.Port); ok && !sameProtocols(asked, live) {
+			p.Inherited = append(p.Inherited, model.Inheritance{Asked: asked, Kept: live})
+		}
+	}
+	return p
+}
+
+// Fit returns the Spec that a request stands for on this LB, the inheritances
+// that still hold, and warnings. lbaas reads some annotations more carefully than
+// cloud-provider-aws, and has other defaults; on an adopted ELB neither may
+// change what clients and nodes speak, or who can reach it.
+func (p Party) Fit(req model.Request) (spec model.Spec, inherited []model.Inheritance, warnings model.Problems) {
+	spec = req.Spec
+	if !p.Adopted() {
+		return spec, nil, nil
+	}
+	if p.Agreed.Internal && !spec.Internal {
+		spec.Internal = true
+		warnings.Addf(model.Warning, "internal", "the adopted ELB is internal, and stays so; for a public one, with a new address, re-create the Service")
+	}
+	spec.Listeners = model.Map(spec.Listeners, func(l model.Listener) model.Listener {
+		i := slices.IndexFunc(p.Inherited, func(h model.Inheritance) bool { return h.Asked.Port == l.Port && sameProtocols(h.Asked, l) })
+		if i < 0 {
+			return l
+		}
+		kept := p.Inherited[i].Kept
+		inherited = append(inherited, p.Inherited[i])
+		warnings.Addf(model.Warning, model.ListenerSubject(l.Port), "the request reads as %s to %s, but the adopted ELB keeps %s to %s; "+
+			"to change that, first ask for what it has, and then for what you want", l.Protocol, l.BackendProtocol, kept.Protocol, kept.BackendProtocol)
+		if kept.Protocol.Secure() != l.Protocol.Secure() {
+			l.Certificate = kept.Certificate
+		}
+		l.Protocol, l.BackendProtocol = kept.Protocol, kept.BackendProtocol
+		return l
+	})
+	if keepsPolicy := model.HasTLS(p.Agreed.Listeners) && p.Agreed.TLSPolicy == ""; keepsPolicy && !req.TLSPolicyAsked || !model.HasTLS(spec.Listeners) {
+		spec.TLSPolicy = ""
+	}
+	return spec, inherited, warnings
+}
+
+func sameProtocols(a, b model.Listener) bool {
+	return a.Protocol == b.Protocol && a.BackendProtocol == b.BackendProtocol
+}
