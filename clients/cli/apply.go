@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lbaas-project/lbaas/clients"
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	"github.com/lbaas-project/lbaas/clients/manifest"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
@@ -32,7 +33,7 @@ until AWS has accepted every change. Nothing is sent unless every file reads wel
 	cmd.Flags().StringSliceVar(&nodePorts.ports, "node-port", nil, "a port's nodePort, as `[SERVICE:]PORT=NODEPORT`; repeatable")
 	cmd.Flags().StringSliceVar(&nodePorts.healthPorts, "health-check-node-port", nil, "the `[SERVICE:]NODEPORT` to check under externalTrafficPolicy: Local")
 	instances := cmd.Flags().StringSlice("instance-id", nil, "send traffic to this `INSTANCE`, not to the cluster's nodes; repeatable")
-	scopeVariables(cmd, "node-port", "health-check-node-port", "instance-id")
+	envflag.Scope(cmd, "node-port", "health-check-node-port", "instance-id")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(*paths) == 0 {

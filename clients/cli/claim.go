@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	"github.com/lbaas-project/lbaas/clients/manifest"
 )
 
@@ -73,7 +74,7 @@ func (c claim) needCluster() error {
 // prefer returns what an argument or a manifest says, else the flag's value.
 func prefer(cmd *cobra.Command, flag, said string) (string, error) {
 	value := cmd.Flag(flag).Value.String()
-	if said != "" && value != "" && said != value && typed(cmd, flag) {
+	if said != "" && value != "" && said != value && envflag.Typed(cmd, flag) {
 		return said, fmt.Errorf("is in %s %s, but --%s is %s; drop the flag or make them agree", flag, said, flag, value)
 	}
 	return cmp.Or(said, value), nil

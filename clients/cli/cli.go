@@ -11,6 +11,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 )
 
 // Version is what --version prints in place of the module's version. Set it
@@ -28,7 +30,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnv(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return envflag.Read(cmd) },
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetIn(stdin)
@@ -41,7 +43,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	// Cobra's errors have no type, so a usage error is one from before RunE.
 	started := false
 	walk(root, func(cmd *cobra.Command) {
-		nameVariables(cmd)
+		envflag.Name(cmd)
 		if run := cmd.RunE; run != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				started = true

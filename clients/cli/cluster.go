@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -46,7 +47,7 @@ func registerCommand() *cobra.Command {
 	req := &lbaasv1.RegisterClusterRequest{}
 	cmd.Flags().StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow only hostnames at or under this `DOMAIN`; repeatable")
 	cmd.Flags().StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
-	scopeVariables(cmd, "elb-security-group") // serve has one too, for all clusters
+	envflag.Scope(cmd, "elb-security-group") // serve has one too, for all clusters
 	cmd.ValidArgsFunction = firstArg(s.completeClusters)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -140,7 +141,7 @@ func releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "release CLUSTER", Short: "Forget a cluster", Args: oneArg("CLUSTER"), PreRunE: refuseDryRun}
 	s := newSession(cmd)
 	force := cmd.Flags().Bool("force", false, "delete its claims too, and the load balancers that have no other owner")
-	scopeVariables(cmd, "force")
+	envflag.Scope(cmd, "force")
 	cmd.ValidArgsFunction = firstArg(s.completeClusters)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

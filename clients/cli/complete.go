@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -33,7 +34,7 @@ func firstArg(complete cobra.CompletionFunc) cobra.CompletionFunc {
 // complete offers those of the server's names that start with prefix. Errors
 // have nowhere to go but into the line being typed, so they give no offers.
 func (s *session) complete(cmd *cobra.Command, prefix string, fetch func() []string) ([]string, cobra.ShellCompDirective) {
-	if readEnv(cmd) != nil || s.open(cmd) != nil {
+	if envflag.Read(cmd) != nil || s.open(cmd) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	defer s.Close()

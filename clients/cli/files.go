@@ -13,12 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	"github.com/lbaas-project/lbaas/clients/manifest"
 )
 
 func fileFlag(cmd *cobra.Command) *[]string {
 	paths := cmd.Flags().StringArrayP("file", "f", nil, "a manifest `FILE`, a directory of them, or - for stdin; repeatable")
-	scopeVariables(cmd, "file")
+	envflag.Scope(cmd, "file")
 	return paths
 }
 

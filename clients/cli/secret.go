@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -66,7 +67,7 @@ func tagCommand() *cobra.Command {
 func readSecret(cmd *cobra.Command) (string, error) {
 	tty, ok := cmd.InOrStdin().(*os.File)
 	if !ok || !term.IsTerminal(int(tty.Fd())) {
-		return readCredential(input(cmd))
+		return credential.Read(input(cmd))
 	}
 	// In raw mode Ctrl-C ends the read, so the terminal is always restored.
 	state, err := term.MakeRaw(int(tty.Fd()))
@@ -83,5 +84,5 @@ func readSecret(cmd *cobra.Command) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	return readCredential(strings.NewReader(line))
+	return credential.Read(strings.NewReader(line))
 }

@@ -14,11 +14,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/grpc"
 
 	"github.com/lbaas-project/lbaas/clients"
+	"github.com/lbaas-project/lbaas/clients/internal/credential"
 )
 
 // session is one client command's connection and output.
@@ -123,25 +122,9 @@ func (s *session) readToken() (string, error) {
 		return "", fmt.Errorf("no token: %w; %s", err, advice)
 	}
 	defer f.Close()
-	token, err := readCredential(f)
+	token, err := credential.Read(f)
 	if err != nil {
 		return "", fmt.Errorf("no token in %s: %w", s.tokenFile, err)
 	}
 	return token, nil
-}
-
-// readCredential reads a token or a secret as an editor or a shell saved it.
-func readCredential(r io.Reader) (string, error) {
-	const limit = 64 << 10
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
-	text := strings.TrimSpace(string(data))
-	switch {
-	case err != nil:
-		return "", err
-	case text == "":
-		return "", errors.New("it is empty")
-	case len(data) > limit || strings.Contains(text, "\n"):
-		return "", errors.New("it must be one line, of 64 KiB at most")
-	}
-	return text, nil
 }

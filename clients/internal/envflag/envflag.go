@@ -1,4 +1,5 @@
-package cli
+// Package envflag gives every flag of a command an LBAAS_* variable.
+package envflag
 
 import (
 	"errors"
@@ -17,21 +18,21 @@ const (
 	fromEnvKey  = "lbaas-from-env" // the value came from the variable
 )
 
-// scopeVariables puts the command's name into the variables of the given flags,
+// Scope puts the command's name into the variables of the given flags,
 // as in LBAAS_DELETE_FILE. It is for a flag that means something else to
 // another command, or that would do harm if it were left set for one.
-func scopeVariables(cmd *cobra.Command, flags ...string) {
+func Scope(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		annotate(cmd.Flag(name), scopedKey, "true")
 	}
 }
 
-// nameVariables gives each of cmd's flags its variable, and says so in the
+// Name gives each of cmd's flags its variable, and says so in the
 // help. Cobra adds --help and --version later, so those have none: many a
 // deployment script sets LBAAS_VERSION for its own ends.
-func nameVariables(cmd *cobra.Command) {
+func Name(cmd *cobra.Command) {
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		prefix := cmd.Root().Name()
+		prefix := "lbaas"
 		if f.Annotations[scopedKey] != nil {
 			prefix = cmd.CommandPath()
 		}
@@ -41,8 +42,8 @@ func nameVariables(cmd *cobra.Command) {
 	})
 }
 
-// readEnv sets the flags that the command line left out from their variables.
-func readEnv(cmd *cobra.Command) error {
+// Read sets the flags that the command line left out from their variables.
+func Read(cmd *cobra.Command) error {
 	var errs []error
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if f.Changed || f.Annotations[variableKey] == nil {
@@ -59,9 +60,9 @@ func readEnv(cmd *cobra.Command) error {
 	return errors.Join(errs...)
 }
 
-// typed reports whether a flag was on the command line. Its variable is only a
+// Typed reports whether a flag was on the command line. Its variable is only a
 // default, which a more specific argument may override without complaint.
-func typed(cmd *cobra.Command, flag string) bool {
+func Typed(cmd *cobra.Command, flag string) bool {
 	f := cmd.Flag(flag)
 	return f.Changed && f.Annotations[fromEnvKey] == nil
 }
