@@ -93,6 +93,7 @@ func lbRecord(p share.Party) *storev1.Record {
 			TagKeys:     p.Footprint.TagKeys,
 			InstanceIds: p.Footprint.Instances,
 			SubnetIds:   p.Footprint.Subnets,
+			Replaced:    model.Map(p.Footprint.Replaced, model.Listener.Proto),
 		},
 		Rejections: model.Map(p.Rejections, func(r model.Rejection) *storev1.Rejection {
 			return &storev1.Rejection{Wanted: r.Wanted.Proto(), Kept: r.Kept.Proto(), Cause: r.Cause}
@@ -126,6 +127,7 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 			TagKeys:   footprint.GetTagKeys(),
 			Instances: footprint.GetInstanceIds(),
 			Subnets:   footprint.GetSubnetIds(),
+			Replaced:  model.Map(footprint.GetReplaced(), model.ListenerOf),
 		},
 		Rejections: model.Map(r.GetRejections(), func(r *storev1.Rejection) model.Rejection {
 			return model.Rejection{Wanted: model.ListenerOf(r.GetWanted()), Kept: model.ListenerOf(r.GetKept()), Cause: r.GetCause(), Lasting: true}

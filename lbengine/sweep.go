@@ -127,7 +127,10 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 		} else {
 			b.inbox.reading = &r
 		}
-		e.queue.Add(name)
+		// One that AWS refuses to create is backing off, and must not use up the creates.
+		if r.ELB.Exists() || b.ELB.Exists() || b.problems.Err() == nil {
+			e.queue.Add(name)
+		}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
@@ -94,6 +95,8 @@ func newGRPC(opts Options) *grpc.Server {
 	guard := newGuard(opts)
 	return grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxRequest),
+		// Watchers ping, to notice a connection that has gone silent.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 		grpc.ChainUnaryInterceptor(recovery.UnaryServerInterceptor(onPanic), guard.unary),
 		grpc.ChainStreamInterceptor(recovery.StreamServerInterceptor(onPanic), guard.stream),
 	)

@@ -36,7 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), secretCommand())
+	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), elbCommand(), secretCommand())
 	root.AddCommand(extra...)
 	root.InitDefaultCompletionCmd(args...)
 
@@ -100,4 +100,17 @@ func oneArg(name string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		// Without these, cobra answers a misspelt subcommand with exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
 }

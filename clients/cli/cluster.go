@@ -16,14 +16,18 @@ import (
 )
 
 func clusterCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "cluster",
-		Short: "Register, list and release clusters, and set their nodes",
-		// Without these, cobra answers a misspelt subcommand with exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	return group("cluster", "Register, drain and release clusters, and set their nodes",
+		registerCommand(), listClustersCommand(), setNodesCommand(), drainCommand(), undrainCommand(), rebindCommand(), releaseCommand())
+}
+
+// clusterEdit returns a command that changes the cluster which it names.
+func clusterEdit(verb, short string, do func(ctx context.Context, s *session, cluster string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " CLUSTER", Short: short, Args: oneArg("CLUSTER"), PreRunE: refuseDryRun}
+	s := newSession(cmd)
+	cmd.ValidArgsFunction = firstArg(s.completeClusters)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return s.run(cmd, func(ctx context.Context) error { return do(ctx, s, args[0]) })
 	}
-	cmd.AddCommand(registerCommand(), listClustersCommand(), setNodesCommand(), releaseCommand())
 	return cmd
 }
 
@@ -37,29 +41,15 @@ func refuseDryRun(cmd *cobra.Command, _ []string) error {
 }
 
 func registerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "register CLUSTER",
-		Short:   "Add a cluster, or replace all its settings",
-		Args:    oneArg("CLUSTER"),
-		PreRunE: refuseDryRun,
-	}
-	s := newSession(cmd)
 	req := &lbaasv1.RegisterClusterRequest{}
+	cmd := clusterEdit("register", "Add a cluster, or replace all its settings", func(ctx context.Context, s *session, cluster string) error {
+		req.Cluster = cluster
+		resp, err := s.RegisterCluster(ctx, req)
+		return s.show(resp, err, func(p *page) { writeClusters(p, resp.GetCluster()) })
+	})
 	cmd.Flags().StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow only hostnames at or under this `DOMAIN`; repeatable")
 	cmd.Flags().StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
 	envflag.Scope(cmd, "elb-security-group") // serve has one too, for all clusters
-	cmd.ValidArgsFunction = firstArg(s.completeClusters)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		req.Cluster = args[0]
-		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.RegisterCluster(ctx, req)
-			if err != nil {
-				return err
-			}
-			return s.print(message{resp}, func(p *page) { writeClusters(p, resp.GetCluster()) })
-		})
-	}
 	return cmd
 }
 
@@ -69,20 +59,18 @@ func listClustersCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return s.run(cmd, func(ctx context.Context) error {
 			resp, err := s.ListClusters(ctx, &lbaasv1.ListClustersRequest{})
-			if err != nil {
-				return err
-			}
-			return s.print(message{resp}, func(p *page) { writeClusters(p, resp.GetClusters()...) })
+			return s.show(resp, err, func(p *page) { writeClusters(p, resp.GetClusters()...) })
 		})
 	}
 	return cmd
 }
 
 func writeClusters(p *page, clusters ...*lbaasv1.Cluster) {
-	p.row("NAME", "NODES", "CLAIMS", "ACCOUNT", "REGION", "VPC", "DNS-SUFFIXES", "ELB-SECURITY-GROUP")
+	p.row("NAME", "NODES", "CLAIMS", "DRAINED", "ACCOUNT", "REGION", "VPC", "DNS-SUFFIXES", "ELB-SECURITY-GROUP")
 	for _, c := range clusters {
 		scope := c.GetScope()
-		p.row(c.GetName(), fmt.Sprint(c.GetNodeCount()), fmt.Sprint(c.GetClaimCount()), scope.GetAccount(), scope.GetRegion(), scope.GetVpc(),
+		p.row(c.GetName(), fmt.Sprint(c.GetNodeCount()), fmt.Sprint(c.GetClaimCount()), either(c.GetDrained(), "yes", "no"),
+			scope.GetAccount(), scope.GetRegion(), scope.GetVpc(),
 			cmp.Or(strings.Join(c.GetDnsSuffixes(), ","), "-"), cmp.Or(c.GetElbSecurityGroup(), "-"))
 	}
 }
@@ -135,26 +123,4 @@ func parseNodes(args []string) ([]*lbaasv1.Node, error) {
 		}
 	}
 	return nodes, nil
-}
-
-func releaseCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "release CLUSTER", Short: "Forget a cluster", Args: oneArg("CLUSTER"), PreRunE: refuseDryRun}
-	s := newSession(cmd)
-	force := cmd.Flags().Bool("force", false, "delete its claims too, and the load balancers that have no other owner")
-	envflag.Scope(cmd, "force")
-	cmd.ValidArgsFunction = firstArg(s.completeClusters)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.ReleaseCluster(ctx, &lbaasv1.ReleaseClusterRequest{Cluster: args[0], Force: *force})
-			if err != nil {
-				return err
-			}
-			return s.print(message{resp}, func(p *page) {
-				p.linef("%s: %s", args[0], either(resp.GetFound(),
-					"released, "+count(resp.GetDeletedClaims(), "claim")+" deleted", "no such cluster; nothing to release"))
-			})
-		})
-	}
-	return cmd
 }

@@ -76,6 +76,7 @@ func describeSettings(p *page, s *lbaasv1.Settings) {
 	p.field("Cross-zone:", either(s.GetCrossZone(), "on", "off"))
 	p.field("Access log:", either(log.GetEnabled(),
 		fmt.Sprintf("s3://%s/%s every %d minutes", log.GetBucket(), log.GetPrefix(), log.GetIntervalMinutes()), "off"))
+	p.field("Retained:", either(s.GetRetain(), "yes", "no"))
 	p.field("Node labels:", pairs(s.GetNodeLabels())...)
 	p.field("Tags:", pairs(s.GetTags())...)
 }

@@ -154,3 +154,11 @@ func (l *lockedWriter) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	return l.w.Write(p)
 }
+
+// show prints the reply of a call that succeeded.
+func (s *session) show(reply proto.Message, err error, forPeople func(*page)) error {
+	if err != nil {
+		return err
+	}
+	return s.print(message{reply}, forPeople)
+}

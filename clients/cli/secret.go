@@ -34,7 +34,7 @@ func secretCommand() *cobra.Command {
 // noSecretArgs is cobra.NoArgs, but does not repeat what may be a secret.
 func noSecretArgs(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return usagef("arguments show in process lists and shell history; give a secret on stdin: lbaas secret tag < FILE")
+		return usagef("arguments show in process lists and shell history; give a secret on stdin, as in `lbaas secret tag < FILE`")
 	}
 	return nil
 }
@@ -43,24 +43,26 @@ func tagCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tag",
 		Short: "Print the ELB tag that stands for the secret on stdin",
-		Long:  "Print the ELB tag that stands for the secret on stdin. Put it on an existing ELB\nto let Services with that secret use it.",
+		Long:  "Print the ELB tag that stands for the secret on stdin. `lbaas elb share` puts it\non an existing ELB.",
 		Args:  noSecretArgs,
 	}
 	s := newSession(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		secret, err := readSecret(cmd)
-		if err != nil {
-			return usagef("no secret on stdin: %w", err)
-		}
-		return s.run(cmd, func(ctx context.Context) error {
+		return s.runWithSecret(cmd, func(ctx context.Context, secret string) error {
 			tag, err := s.DeriveShareTag(ctx, &lbaasv1.DeriveShareTagRequest{Secret: secret})
-			if err != nil {
-				return err
-			}
-			return s.print(message{tag}, func(p *page) { p.linef("%s=%s", tag.GetKey(), tag.GetValue()) })
+			return s.show(tag, err, func(p *page) { p.linef("%s=%s", tag.GetKey(), tag.GetValue()) })
 		})
 	}
 	return cmd
+}
+
+// runWithSecret is run, for a command that takes a secret on stdin.
+func (s *session) runWithSecret(cmd *cobra.Command, do func(ctx context.Context, secret string) error) error {
+	secret, err := readSecret(cmd)
+	if err != nil {
+		return usagef("no secret on stdin: %w", err)
+	}
+	return s.run(cmd, func(ctx context.Context) error { return do(ctx, secret) })
 }
 
 // readSecret reads stdin, without echo if it is a terminal.

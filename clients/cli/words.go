@@ -59,6 +59,8 @@ func ownerLines(lb *lbaasv1.LB) (lines []string) {
 		switch {
 		case o.GetTagOnly():
 			lines = append(lines, o.GetClaim()+" (known only from the ELB's tags)")
+		case o.GetDrained():
+			lines = append(lines, o.GetClaim()+" (drained)")
 		case !o.GetServing():
 			lines = append(lines, o.GetClaim()+" (its instances get no traffic)")
 		default:
@@ -72,7 +74,7 @@ func ownerLines(lb *lbaasv1.LB) (lines []string) {
 func heldLines(lb *lbaasv1.LB) (lines []string) {
 	var unchanged []string
 	for _, o := range lb.GetOwners() {
-		if len(o.GetDifferences()) == 0 {
+		if len(o.GetDifferences()) == 0 && !o.GetDrained() {
 			unchanged = append(unchanged, o.GetClaim())
 		}
 		for _, d := range o.GetDifferences() {

@@ -30,10 +30,11 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               setUpScript,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"await":  scriptAwait,
-			"exits":  scriptExits,
-			"json":   scriptJSON,
-			"readme": scriptReadme,
+			"await":   scriptAwait,
+			"capture": scriptCapture,
+			"exits":   scriptExits,
+			"json":    scriptJSON,
+			"readme":  scriptReadme,
 		},
 	})
 }
@@ -69,6 +70,14 @@ func scriptAwait(ts *testscript.TestScript, neg bool, args []string) {
 			ts.Fatalf("%s never matched %s:\n%s", args[0], args[1], text)
 		}
 	}
+}
+
+// scriptCapture is "capture NAME PATTERN": set a variable from stdout.
+func scriptCapture(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 2 {
+		ts.Fatalf("usage: capture NAME PATTERN")
+	}
+	ts.Setenv(args[0], regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout")))
 }
 
 // scriptExits is "exits CODE COMMAND...": exec, with the exit code checked.

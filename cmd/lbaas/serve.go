@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
@@ -35,7 +36,14 @@ func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return fmt.Errorf("--data-dir: %w", err)
 	}
-	// The store comes first: its lock keeps a second server off all the rest.
+	// A sandbox beside a real server would have commands meant for one reach the other.
+	lock := flock.New(filepath.Join(c.dataDir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return fmt.Errorf("--data-dir: %w", err)
+	} else if !locked {
+		return fmt.Errorf("--data-dir %s is in use by another server; stop it, or use another data directory", c.dataDir)
+	}
+	defer lock.Close()
 	db, err := bolt.Open(filepath.Join(stateDir, "lbaas.db"))
 	if err != nil {
 		return err

@@ -54,8 +54,9 @@ type Footprint struct {
 	Addresses []string // the ELB's, and earlier ones that an alias still has
 	Records   []RecordName
 	TagKeys   []string
-	Instances []string // kept only while lbaas is a guest
-	Subnets   []string // discovered ones, which the ELB then keeps
+	Instances []string   // kept only while lbaas is a guest
+	Subnets   []string   // discovered ones, which the ELB then keeps
+	Replaced  []Listener // deleted or about to be, to be put back if their successors are refused
 }
 
 // Rejection is a listener that AWS refused, and the one that stands in for it.

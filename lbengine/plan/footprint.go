@@ -27,6 +27,14 @@ func (p *planner) footprint() model.Footprint {
 		next.TagKeys = model.Union(next.TagKeys, p.want.Tags.Keys())
 	}
 
+	for _, l := range p.want.Listeners {
+		if live, ok := model.ListenerOn(elb.Listeners, l.Port); ok && needsReplacing(live, l) && p.Steps != nil {
+			next.Replaced = append(next.Replaced, live)
+		} else if was, replaced := model.ListenerOn(old.Replaced, l.Port); replaced && !ok {
+			next.Replaced = append(next.Replaced, was)
+		}
+	}
+
 	if p.was.SlotsUnknown {
 		next.Records, next.Addresses = old.Records, old.Addresses
 	}

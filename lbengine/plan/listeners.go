@@ -69,6 +69,9 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 		case !exists:
 			add.Needs = slices.Concat(guarded, evicted, proxied[l.NodePort], policy.readyFor(l))
 			add.IfRefused = []model.Rejection{{Wanted: l}}
+			if old, replaced := model.ListenerOn(p.want.Footprint.Replaced, l.Port); replaced && old != l {
+				add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}
+			}
 		case needsReplacing(old, l):
 			add.Needs = remove(old, evicted, proxied[l.NodePort], policy.readyFor(l), proofs.of(l))
 			add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}

@@ -97,7 +97,7 @@ func (p *planner) manage() {
 		p.records()
 		return
 	}
-	guarded := p.attach(groups, slices.Concat(restricted, glued.all(), p.adoptGroup()))
+	guarded := slices.Concat(restricted, p.attach(groups, slices.Concat(restricted, glued.all(), p.adoptGroup())))
 	p.moveSubnets(subnets)
 	p.settings()
 
@@ -166,8 +166,11 @@ func (p *planner) create(listeners []model.Listener, subnets, groups []string, n
 		Groups:     groups,
 		Tags:       p.elbTags(),
 	}
-	elb.SetListeners(listeners)
+	// With one certificate in the call, a refusal can only be about that one.
 	secure := model.Filter(listeners, func(l model.Listener) bool { return l.Protocol.Secure() })
+	later := model.Filter(secure, func(l model.Listener) bool { return l.Certificate != secure[0].Certificate })
+	secure = model.Without(secure, later)
+	elb.SetListeners(model.Without(listeners, later))
 	p.created = p.addStep(Step{
 		Change:    model.CreateELB{ELB: elb},
 		Needs:     needs,

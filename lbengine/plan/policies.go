@@ -51,6 +51,12 @@ func (p *planner) tlsPolicy(want []model.Listener) policy {
 			return policy{name: names[0], inherited: true}
 		}
 	}
+	// A TLS listener that is put back finds the policy that it had.
+	for _, name := range p.was.ELB.Policies {
+		if strings.HasPrefix(name, model.TLSPolicyPrefix) {
+			return policy{name: name, inherited: true}
+		}
+	}
 	return policy{} // AWS's default, on which a new listener starts
 }
 

@@ -56,7 +56,7 @@ func Differences(wanted, current model.Config) []Difference {
 type fields map[string]string
 
 // flatten walks the API's form of a Config, so that no setting can be missed.
-// A listener that other lacks is one field rather than five.
+// A listener that other lacks is one field, and its node port, rather than five.
 func flatten(c, other model.Config) fields {
 	f := fields{}
 	if c.ShareTag != "" {
@@ -67,7 +67,7 @@ func flatten(c, other model.Config) fields {
 		if _, both := model.ListenerOn(other.Listeners, l.Port); both {
 			f.add(path+".", l.Proto().ProtoReflect())
 		} else {
-			f[path] = l.String()
+			f[path], f[path+".nodePort"] = l.String(), fmt.Sprint(l.NodePort)
 		}
 	}
 	c.Listeners = nil

@@ -218,10 +218,8 @@ type Cluster struct {
 	Nodes            []*v1.Node             `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	Uid              string                 `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
 	// The UID before the last rebind, which may not bind the name again.
-	FormerUid string `protobuf:"bytes,6,opt,name=former_uid,json=formerUid,proto3" json:"former_uid,omitempty"`
-	// Claims with an earlier revision were made before the last rebind.
-	ReboundAt     int64 `protobuf:"varint,7,opt,name=rebound_at,json=reboundAt,proto3" json:"rebound_at,omitempty"`
-	Drained       bool  `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
+	FormerUid     string `protobuf:"bytes,6,opt,name=former_uid,json=formerUid,proto3" json:"former_uid,omitempty"`
+	Drained       bool   `protobuf:"varint,7,opt,name=drained,proto3" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,13 +294,6 @@ func (x *Cluster) GetFormerUid() string {
 		return x.FormerUid
 	}
 	return ""
-}
-
-func (x *Cluster) GetReboundAt() int64 {
-	if x != nil {
-		return x.ReboundAt
-	}
-	return 0
 }
 
 func (x *Cluster) GetDrained() bool {
@@ -388,8 +379,10 @@ type Claim struct {
 	HealthCheckNodePort int32        `protobuf:"varint,8,opt,name=health_check_node_port,json=healthCheckNodePort,proto3" json:"health_check_node_port,omitempty"`
 	ClusterUid          string       `protobuf:"bytes,9,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	Drained             bool         `protobuf:"varint,10,opt,name=drained,proto3" json:"drained,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// Made before its cluster was rebound, so it does not follow the node list.
+	Unbound       bool `protobuf:"varint,11,opt,name=unbound,proto3" json:"unbound,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Claim) Reset() {
@@ -488,6 +481,13 @@ func (x *Claim) GetClusterUid() string {
 func (x *Claim) GetDrained() bool {
 	if x != nil {
 		return x.Drained
+	}
+	return false
+}
+
+func (x *Claim) GetUnbound() bool {
+	if x != nil {
+		return x.Unbound
 	}
 	return false
 }
@@ -643,7 +643,9 @@ type Footprint struct {
 	// Kept only while the ELB has a tag-only owner.
 	InstanceIds []string `protobuf:"bytes,4,rep,name=instance_ids,json=instanceIds,proto3" json:"instance_ids,omitempty"`
 	// Discovered subnets, which the ELB keeps.
-	SubnetIds     []string `protobuf:"bytes,5,rep,name=subnet_ids,json=subnetIds,proto3" json:"subnet_ids,omitempty"`
+	SubnetIds []string `protobuf:"bytes,5,rep,name=subnet_ids,json=subnetIds,proto3" json:"subnet_ids,omitempty"`
+	// Listeners to put back if AWS refuses their successors.
+	Replaced      []*v1.Listener `protobuf:"bytes,6,rep,name=replaced,proto3" json:"replaced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +711,13 @@ func (x *Footprint) GetInstanceIds() []string {
 func (x *Footprint) GetSubnetIds() []string {
 	if x != nil {
 		return x.SubnetIds
+	}
+	return nil
+}
+
+func (x *Footprint) GetReplaced() []*v1.Listener {
+	if x != nil {
+		return x.Replaced
 	}
 	return nil
 }
@@ -952,7 +961,7 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
-	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xfe\x01\n" +
+	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xdf\x01\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fdns_suffixes\x18\x02 \x03(\tR\vdnsSuffixes\x12,\n" +
@@ -960,14 +969,12 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x05nodes\x18\x04 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\x12\x10\n" +
 	"\x03uid\x18\x05 \x01(\tR\x03uid\x12\x1d\n" +
 	"\n" +
-	"former_uid\x18\x06 \x01(\tR\tformerUid\x12\x1d\n" +
-	"\n" +
-	"rebound_at\x18\a \x01(\x03R\treboundAt\x12\x18\n" +
-	"\adrained\x18\b \x01(\bR\adrained\"V\n" +
+	"former_uid\x18\x06 \x01(\tR\tformerUid\x12\x18\n" +
+	"\adrained\x18\a \x01(\bR\adrained\"V\n" +
 	"\bClaimKey\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xd1\x02\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xeb\x02\n" +
 	"\x05Claim\x12*\n" +
 	"\x03key\x18\x01 \x01(\v2\x18.lbaas.store.v1.ClaimKeyR\x03key\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x1a\n" +
@@ -980,7 +987,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\vcluster_uid\x18\t \x01(\tR\n" +
 	"clusterUid\x12\x18\n" +
 	"\adrained\x18\n" +
-	" \x01(\bR\adrained\"\xc7\x03\n" +
+	" \x01(\bR\adrained\x12\x18\n" +
+	"\aunbound\x18\v \x01(\bR\aunbound\"\xc7\x03\n" +
 	"\x02LB\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06agreed\x18\x02 \x01(\v2\x12.lbaas.v1.SettingsR\x06agreed\x12\x1b\n" +
@@ -997,14 +1005,15 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	" \x03(\v2\x19.lbaas.store.v1.RejectionR\n" +
 	"rejections\x12\x12\n" +
 	"\x04gone\x18\v \x01(\bR\x04gone\x129\n" +
-	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\"\xbc\x01\n" +
+	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\"\xec\x01\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
 	"\btag_keys\x18\x03 \x03(\tR\atagKeys\x12!\n" +
 	"\finstance_ids\x18\x04 \x03(\tR\vinstanceIds\x12\x1d\n" +
 	"\n" +
-	"subnet_ids\x18\x05 \x03(\tR\tsubnetIds\"9\n" +
+	"subnet_ids\x18\x05 \x03(\tR\tsubnetIds\x12.\n" +
+	"\breplaced\x18\x06 \x03(\v2\x12.lbaas.v1.ListenerR\breplaced\"9\n" +
 	"\n" +
 	"RecordName\x12\x17\n" +
 	"\azone_id\x18\x01 \x01(\tR\x06zoneId\x12\x12\n" +
@@ -1066,15 +1075,16 @@ var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	8,  // 12: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
 	9,  // 13: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
 	7,  // 14: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
-	14, // 15: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
-	14, // 16: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
-	14, // 17: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
-	14, // 18: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	14, // 15: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
+	14, // 16: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
+	14, // 17: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
+	14, // 18: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
+	14, // 19: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_store_v1_records_proto_init() }
