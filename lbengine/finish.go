@@ -38,12 +38,13 @@ func (p *pass) finish() {
 	p.ledger.save(b, next)
 
 	waiters := p.inbox.waiters
-	if p.deleted || b.Claims == nil && b.Leaving == nil && b.Guest() {
+	switch {
+	case p.deleted, b.Claims == nil && b.Leaving == nil && b.Guest():
 		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
 		p.retire(b)
-	} else if b.problems != nil {
+	case b.problems != nil:
 		p.queue.AddRateLimited(b.Name)
-	} else {
+	default:
 		p.queue.Forget(b.Name)
 	}
 	if b.Agreed.Internal {

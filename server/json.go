@@ -35,7 +35,7 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 		if body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body); err != nil {
 			return err
 		}
-		value, err := hujson.Parse(body)
+		value, err := hujson.Parse(append(body, '\n')) // which ends a last comment
 		if err != nil {
 			return withoutValue(err)
 		}

@@ -12,7 +12,7 @@ const (
 	legacyClusterTag = "KubernetesCluster"
 	serviceTag       = "kubernetes.io/service-name"
 
-	// AdoptedGroupPrefix, before an ELB's name, names the group made for it.
+	// AdoptedGroupPrefix and an ELB's name make the name of its group.
 	AdoptedGroupPrefix = "k8s-elb-"
 )
 

@@ -8,8 +8,8 @@ import (
 // ProxyPolicy is the name of the ELB policy that turns PROXY protocol on.
 const ProxyPolicy = "lbaas-proxy-protocol"
 
-// TLSPolicyPrefix, before a predefined policy's name, names the ELB policy that
-// refers to it. A listener cannot name a predefined policy directly.
+// TLSPolicyPrefix and a predefined policy's name make the name of the ELB policy
+// that refers to it. A listener cannot name a predefined policy directly.
 const TLSPolicyPrefix = "lbaas-tls-"
 
 // AddListener opens a port.
