@@ -49,3 +49,21 @@ http:
       get: /v1/elbs
     - selector: lbaas.v1.LBService.DeleteUnclaimedELB
       delete: /v1/elbs/{aws_name}
+    - selector: lbaas.v1.LBService.PauseELB
+      post: /v1/elbs/{aws_name}:pause
+      body: "*"
+    - selector: lbaas.v1.LBService.ResumeELB
+      post: /v1/elbs/{aws_name}:resume
+      body: "*"
+    - selector: lbaas.v1.LBService.CreateToken
+      post: /v1/tokens
+      body: "*"
+    - selector: lbaas.v1.LBService.ListTokens
+      get: /v1/tokens
+    - selector: lbaas.v1.LBService.RotateToken
+      post: /v1/tokens/{id}:rotate
+      body: "*"
+    - selector: lbaas.v1.LBService.RevokeToken
+      delete: /v1/tokens/{id}
+    - selector: lbaas.v1.LBService.Backup
+      get: /v1/backup

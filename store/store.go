@@ -39,6 +39,8 @@ func Key(r *storev1.Record) string {
 		return "lb/" + kind.Lb.GetName()
 	case *storev1.Record_Secret:
 		return "secret/" + kind.Secret.GetShareTag()
+	case *storev1.Record_Token:
+		return "token/" + kind.Token.GetInfo().GetId()
 	}
 	return "deployment"
 }

@@ -9,6 +9,7 @@ package lbaasv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -93,6 +94,8 @@ const (
 	State_STATE_FAILED State = 5
 	// The claim is dropped, and what it added is being removed.
 	State_STATE_DELETING State = 6
+	// An admin has paused the load balancer, or the claim is restored.
+	State_STATE_PAUSED State = 7
 )
 
 // Enum value maps for State.
@@ -105,6 +108,7 @@ var (
 		4: "STATE_DEGRADED",
 		5: "STATE_FAILED",
 		6: "STATE_DELETING",
+		7: "STATE_PAUSED",
 	}
 	State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -114,6 +118,7 @@ var (
 		"STATE_DEGRADED":    4,
 		"STATE_FAILED":      5,
 		"STATE_DELETING":    6,
+		"STATE_PAUSED":      7,
 	}
 )
 
@@ -142,6 +147,68 @@ func (x State) Number() protoreflect.EnumNumber {
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
 	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{1}
+}
+
+// Type says what happened.
+type Event_Type int32
+
+const (
+	Event_TYPE_UNSPECIFIED Event_Type = 0
+	// A call changed a claim or the load balancer's state.
+	Event_TYPE_REQUEST Event_Type = 1
+	Event_TYPE_REFUSAL Event_Type = 2
+	// lbaas changed AWS, to match a claim.
+	Event_TYPE_CHANGE Event_Type = 3
+	// lbaas changed AWS, to undo drift.
+	Event_TYPE_REPAIR  Event_Type = 4
+	Event_TYPE_PROBLEM Event_Type = 5
+)
+
+// Enum value maps for Event_Type.
+var (
+	Event_Type_name = map[int32]string{
+		0: "TYPE_UNSPECIFIED",
+		1: "TYPE_REQUEST",
+		2: "TYPE_REFUSAL",
+		3: "TYPE_CHANGE",
+		4: "TYPE_REPAIR",
+		5: "TYPE_PROBLEM",
+	}
+	Event_Type_value = map[string]int32{
+		"TYPE_UNSPECIFIED": 0,
+		"TYPE_REQUEST":     1,
+		"TYPE_REFUSAL":     2,
+		"TYPE_CHANGE":      3,
+		"TYPE_REPAIR":      4,
+		"TYPE_PROBLEM":     5,
+	}
+)
+
+func (x Event_Type) Enum() *Event_Type {
+	p := new(Event_Type)
+	*p = x
+	return p
+}
+
+func (x Event_Type) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Event_Type) Descriptor() protoreflect.EnumDescriptor {
+	return file_lbaas_v1_service_proto_enumTypes[2].Descriptor()
+}
+
+func (Event_Type) Type() protoreflect.EnumType {
+	return &file_lbaas_v1_service_proto_enumTypes[2]
+}
+
+func (x Event_Type) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Event_Type.Descriptor instead.
+func (Event_Type) EnumDescriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // Type says what happened.
@@ -184,11 +251,11 @@ func (x WatchLBsResponse_Type) String() string {
 }
 
 func (WatchLBsResponse_Type) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_service_proto_enumTypes[2].Descriptor()
+	return file_lbaas_v1_service_proto_enumTypes[3].Descriptor()
 }
 
 func (WatchLBsResponse_Type) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_service_proto_enumTypes[2]
+	return &file_lbaas_v1_service_proto_enumTypes[3]
 }
 
 func (x WatchLBsResponse_Type) Number() protoreflect.EnumNumber {
@@ -197,7 +264,7 @@ func (x WatchLBsResponse_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchLBsResponse_Type.Descriptor instead.
 func (WatchLBsResponse_Type) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Action is the kind of write.
@@ -237,11 +304,11 @@ func (x Change_Action) String() string {
 }
 
 func (Change_Action) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_service_proto_enumTypes[3].Descriptor()
+	return file_lbaas_v1_service_proto_enumTypes[4].Descriptor()
 }
 
 func (Change_Action) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_service_proto_enumTypes[3]
+	return &file_lbaas_v1_service_proto_enumTypes[4]
 }
 
 func (x Change_Action) Number() protoreflect.EnumNumber {
@@ -250,7 +317,7 @@ func (x Change_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Change_Action.Descriptor instead.
 func (Change_Action) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{21, 0}
 }
 
 // EnsureLBRequest is a claim: the parts of a Service that shape a load balancer.
@@ -828,8 +895,10 @@ func (x *DescribeLBRequest) GetLive() bool {
 
 // DescribeLBResponse holds the claim's load balancer.
 type DescribeLBResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Lb            *LB                    `protobuf:"bytes,1,opt,name=lb,proto3" json:"lb,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Lb    *LB                    `protobuf:"bytes,1,opt,name=lb,proto3" json:"lb,omitempty"`
+	// The latest since the server started, oldest first.
+	Events        []*Event `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -871,6 +940,92 @@ func (x *DescribeLBResponse) GetLb() *LB {
 	return nil
 }
 
+func (x *DescribeLBResponse) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+// Event is something that happened to a load balancer.
+type Event struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Type  Event_Type             `protobuf:"varint,2,opt,name=type,proto3,enum=lbaas.v1.Event_Type" json:"type,omitempty"`
+	// The call, or what was changed or is in trouble.
+	Subject string `protobuf:"bytes,3,opt,name=subject,proto3" json:"subject,omitempty"`
+	Detail  string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Who made the call.
+	Actor         string `protobuf:"bytes,5,opt,name=actor,proto3" json:"actor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Event) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Event) GetType() Event_Type {
+	if x != nil {
+		return x.Type
+	}
+	return Event_TYPE_UNSPECIFIED
+}
+
+func (x *Event) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *Event) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *Event) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
 // DeleteLBRequest names a claim.
 type DeleteLBRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -892,7 +1047,7 @@ type DeleteLBRequest struct {
 
 func (x *DeleteLBRequest) Reset() {
 	*x = DeleteLBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	mi := &file_lbaas_v1_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1059,7 @@ func (x *DeleteLBRequest) String() string {
 func (*DeleteLBRequest) ProtoMessage() {}
 
 func (x *DeleteLBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[8]
+	mi := &file_lbaas_v1_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1072,7 @@ func (x *DeleteLBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteLBRequest.ProtoReflect.Descriptor instead.
 func (*DeleteLBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{8}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeleteLBRequest) GetCluster() string {
@@ -982,7 +1137,7 @@ type DeleteLBResponse struct {
 
 func (x *DeleteLBResponse) Reset() {
 	*x = DeleteLBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[9]
+	mi := &file_lbaas_v1_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1149,7 @@ func (x *DeleteLBResponse) String() string {
 func (*DeleteLBResponse) ProtoMessage() {}
 
 func (x *DeleteLBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[9]
+	mi := &file_lbaas_v1_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1162,7 @@ func (x *DeleteLBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteLBResponse.ProtoReflect.Descriptor instead.
 func (*DeleteLBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{9}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteLBResponse) GetFound() bool {
@@ -1038,7 +1193,7 @@ type ListLBsRequest struct {
 
 func (x *ListLBsRequest) Reset() {
 	*x = ListLBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[10]
+	mi := &file_lbaas_v1_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1205,7 @@ func (x *ListLBsRequest) String() string {
 func (*ListLBsRequest) ProtoMessage() {}
 
 func (x *ListLBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[10]
+	mi := &file_lbaas_v1_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1218,7 @@ func (x *ListLBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLBsRequest.ProtoReflect.Descriptor instead.
 func (*ListLBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListLBsRequest) GetCluster() string {
@@ -1099,7 +1254,7 @@ type ListLBsResponse struct {
 
 func (x *ListLBsResponse) Reset() {
 	*x = ListLBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[11]
+	mi := &file_lbaas_v1_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1111,7 +1266,7 @@ func (x *ListLBsResponse) String() string {
 func (*ListLBsResponse) ProtoMessage() {}
 
 func (x *ListLBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[11]
+	mi := &file_lbaas_v1_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1124,7 +1279,7 @@ func (x *ListLBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLBsResponse.ProtoReflect.Descriptor instead.
 func (*ListLBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListLBsResponse) GetLbs() []*LB {
@@ -1152,7 +1307,7 @@ type WatchLBsRequest struct {
 
 func (x *WatchLBsRequest) Reset() {
 	*x = WatchLBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[12]
+	mi := &file_lbaas_v1_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1319,7 @@ func (x *WatchLBsRequest) String() string {
 func (*WatchLBsRequest) ProtoMessage() {}
 
 func (x *WatchLBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[12]
+	mi := &file_lbaas_v1_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1332,7 @@ func (x *WatchLBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchLBsRequest.ProtoReflect.Descriptor instead.
 func (*WatchLBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchLBsRequest) GetCluster() string {
@@ -1198,7 +1353,7 @@ type WatchLBsResponse struct {
 
 func (x *WatchLBsResponse) Reset() {
 	*x = WatchLBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[13]
+	mi := &file_lbaas_v1_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1365,7 @@ func (x *WatchLBsResponse) String() string {
 func (*WatchLBsResponse) ProtoMessage() {}
 
 func (x *WatchLBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[13]
+	mi := &file_lbaas_v1_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1378,7 @@ func (x *WatchLBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchLBsResponse.ProtoReflect.Descriptor instead.
 func (*WatchLBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchLBsResponse) GetType() WatchLBsResponse_Type {
@@ -1273,14 +1428,17 @@ type LB struct {
 	// Set if the ELB exists only in the local sandbox.
 	Sandbox *Sandbox `protobuf:"bytes,19,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	// The cluster UID under which the claim was last ensured, if any.
-	ClusterUid    string `protobuf:"bytes,20,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	ClusterUid string `protobuf:"bytes,20,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	// The claim comes from a backup that AWS no longer matches. It is not acted on
+	// until it is ensured again.
+	Restored      bool `protobuf:"varint,21,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LB) Reset() {
 	*x = LB{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[14]
+	mi := &file_lbaas_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1450,7 @@ func (x *LB) String() string {
 func (*LB) ProtoMessage() {}
 
 func (x *LB) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[14]
+	mi := &file_lbaas_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1463,7 @@ func (x *LB) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LB.ProtoReflect.Descriptor instead.
 func (*LB) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LB) GetCluster() string {
@@ -1448,7 +1606,15 @@ func (x *LB) GetClusterUid() string {
 	return ""
 }
 
-// Owner is a claim on a load balancer.
+func (x *LB) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
+// Owner is a claim on a load balancer. To a cluster's token, another cluster's
+// claim is shown as that cluster's name alone.
 type Owner struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// `cluster/namespace/name`, or `external` for whoever tagged an existing ELB.
@@ -1469,7 +1635,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[15]
+	mi := &file_lbaas_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1647,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[15]
+	mi := &file_lbaas_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1660,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Owner) GetClaim() string {
@@ -1545,7 +1711,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[16]
+	mi := &file_lbaas_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +1723,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[16]
+	mi := &file_lbaas_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +1736,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Difference) GetField() string {
@@ -1609,7 +1775,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[17]
+	mi := &file_lbaas_v1_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1787,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[17]
+	mi := &file_lbaas_v1_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1800,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Problem) GetSubject() string {
@@ -1671,7 +1837,7 @@ type InstanceHealth struct {
 
 func (x *InstanceHealth) Reset() {
 	*x = InstanceHealth{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[18]
+	mi := &file_lbaas_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1683,7 +1849,7 @@ func (x *InstanceHealth) String() string {
 func (*InstanceHealth) ProtoMessage() {}
 
 func (x *InstanceHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[18]
+	mi := &file_lbaas_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1696,7 +1862,7 @@ func (x *InstanceHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceHealth.ProtoReflect.Descriptor instead.
 func (*InstanceHealth) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *InstanceHealth) GetInstanceId() string {
@@ -1731,7 +1897,7 @@ type Sandbox struct {
 
 func (x *Sandbox) Reset() {
 	*x = Sandbox{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[19]
+	mi := &file_lbaas_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1909,7 @@ func (x *Sandbox) String() string {
 func (*Sandbox) ProtoMessage() {}
 
 func (x *Sandbox) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[19]
+	mi := &file_lbaas_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1922,7 @@ func (x *Sandbox) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sandbox.ProtoReflect.Descriptor instead.
 func (*Sandbox) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Sandbox) GetAddresses() map[int32]string {
@@ -1780,7 +1946,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[20]
+	mi := &file_lbaas_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +1958,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[20]
+	mi := &file_lbaas_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +1971,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Change) GetAction() Change_Action {
@@ -1839,15 +2005,17 @@ type Cluster struct {
 	NodeCount        int32                  `protobuf:"varint,5,opt,name=node_count,json=nodeCount,proto3" json:"node_count,omitempty"`
 	ClaimCount       int32                  `protobuf:"varint,6,opt,name=claim_count,json=claimCount,proto3" json:"claim_count,omitempty"`
 	// The kube-system UID that the name is bound to, if any.
-	Uid           string `protobuf:"bytes,7,opt,name=uid,proto3" json:"uid,omitempty"`
-	Drained       bool   `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Uid            string          `protobuf:"bytes,7,opt,name=uid,proto3" json:"uid,omitempty"`
+	Drained        bool            `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
+	Allowance      *Allowance      `protobuf:"bytes,9,opt,name=allowance,proto3" json:"allowance,omitempty"`
+	ServiceAccount *ServiceAccount `protobuf:"bytes,10,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[21]
+	mi := &file_lbaas_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1859,7 +2027,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[21]
+	mi := &file_lbaas_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1872,7 +2040,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Cluster) GetName() string {
@@ -1931,6 +2099,84 @@ func (x *Cluster) GetDrained() bool {
 	return false
 }
 
+func (x *Cluster) GetAllowance() *Allowance {
+	if x != nil {
+		return x.Allowance
+	}
+	return nil
+}
+
+func (x *Cluster) GetServiceAccount() *ServiceAccount {
+	if x != nil {
+		return x.ServiceAccount
+	}
+	return nil
+}
+
+// Allowance bounds what a cluster may do with a token of its own.
+type Allowance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The most claims and retained load balancers. Default: 1000.
+	MaxLbs int32 `protobuf:"varint,1,opt,name=max_lbs,json=maxLbs,proto3" json:"max_lbs,omitempty"`
+	// If set, the only certificates that it may use.
+	CertificateArns []string `protobuf:"bytes,2,rep,name=certificate_arns,json=certificateArns,proto3" json:"certificate_arns,omitempty"`
+	// If set, the only existing groups that it may attach.
+	SecurityGroups []string `protobuf:"bytes,3,rep,name=security_groups,json=securityGroups,proto3" json:"security_groups,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Allowance) Reset() {
+	*x = Allowance{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allowance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allowance) ProtoMessage() {}
+
+func (x *Allowance) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allowance.ProtoReflect.Descriptor instead.
+func (*Allowance) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Allowance) GetMaxLbs() int32 {
+	if x != nil {
+		return x.MaxLbs
+	}
+	return 0
+}
+
+func (x *Allowance) GetCertificateArns() []string {
+	if x != nil {
+		return x.CertificateArns
+	}
+	return nil
+}
+
+func (x *Allowance) GetSecurityGroups() []string {
+	if x != nil {
+		return x.SecurityGroups
+	}
+	return nil
+}
+
 // Scope is where a cluster's load balancers live.
 type Scope struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1943,7 +2189,7 @@ type Scope struct {
 
 func (x *Scope) Reset() {
 	*x = Scope{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[22]
+	mi := &file_lbaas_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1955,7 +2201,7 @@ func (x *Scope) String() string {
 func (*Scope) ProtoMessage() {}
 
 func (x *Scope) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[22]
+	mi := &file_lbaas_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1968,7 +2214,7 @@ func (x *Scope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scope.ProtoReflect.Descriptor instead.
 func (*Scope) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Scope) GetAccount() string {
@@ -1998,18 +2244,22 @@ type RegisterClusterRequest struct {
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// Default, and for now the only choice: the server's.
 	Scope *Scope `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
-	// If set, the cluster's hostnames must be at or under one of these.
+	// The cluster's hostnames must be at or under one of these. With none, only an
+	// admin can give it hostnames.
 	DnsSuffixes []string `protobuf:"bytes,3,rep,name=dns_suffixes,json=dnsSuffixes,proto3" json:"dns_suffixes,omitempty"`
 	// One existing group for all the cluster's ELBs, in place of a group each.
 	// A claim picks it up at its next EnsureLB. Default: the server's.
-	ElbSecurityGroup string `protobuf:"bytes,4,opt,name=elb_security_group,json=elbSecurityGroup,proto3" json:"elb_security_group,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	ElbSecurityGroup string     `protobuf:"bytes,4,opt,name=elb_security_group,json=elbSecurityGroup,proto3" json:"elb_security_group,omitempty"`
+	Allowance        *Allowance `protobuf:"bytes,5,opt,name=allowance,proto3" json:"allowance,omitempty"`
+	// Lets the cluster's agent call with its projected service-account token.
+	ServiceAccount *ServiceAccount `protobuf:"bytes,6,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RegisterClusterRequest) Reset() {
 	*x = RegisterClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +2271,7 @@ func (x *RegisterClusterRequest) String() string {
 func (*RegisterClusterRequest) ProtoMessage() {}
 
 func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[23]
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +2284,7 @@ func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RegisterClusterRequest) GetCluster() string {
@@ -2065,17 +2315,34 @@ func (x *RegisterClusterRequest) GetElbSecurityGroup() string {
 	return ""
 }
 
+func (x *RegisterClusterRequest) GetAllowance() *Allowance {
+	if x != nil {
+		return x.Allowance
+	}
+	return nil
+}
+
+func (x *RegisterClusterRequest) GetServiceAccount() *ServiceAccount {
+	if x != nil {
+		return x.ServiceAccount
+	}
+	return nil
+}
+
 // RegisterClusterResponse holds the cluster as stored.
 type RegisterClusterResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cluster       *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The cluster's first token, returned this once. Empty if it has had one, or
+	// has a service account.
+	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RegisterClusterResponse) Reset() {
 	*x = RegisterClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[24]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2354,7 @@ func (x *RegisterClusterResponse) String() string {
 func (*RegisterClusterResponse) ProtoMessage() {}
 
 func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[24]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2367,7 @@ func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RegisterClusterResponse) GetCluster() *Cluster {
@@ -2108,6 +2375,13 @@ func (x *RegisterClusterResponse) GetCluster() *Cluster {
 		return x.Cluster
 	}
 	return nil
+}
+
+func (x *RegisterClusterResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
 }
 
 // ListClustersRequest has no fields.
@@ -2119,7 +2393,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2131,7 +2405,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2144,7 +2418,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 // ListClustersResponse holds all clusters.
@@ -2157,7 +2431,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2443,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2182,7 +2456,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListClustersResponse) GetClusters() []*Cluster {
@@ -2204,7 +2478,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2216,7 +2490,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2229,7 +2503,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Node) GetInstanceId() string {
@@ -2259,7 +2533,7 @@ type SetNodesRequest struct {
 
 func (x *SetNodesRequest) Reset() {
 	*x = SetNodesRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2271,7 +2545,7 @@ func (x *SetNodesRequest) String() string {
 func (*SetNodesRequest) ProtoMessage() {}
 
 func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2284,7 +2558,7 @@ func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesRequest.ProtoReflect.Descriptor instead.
 func (*SetNodesRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SetNodesRequest) GetCluster() string {
@@ -2321,7 +2595,7 @@ type SetNodesResponse struct {
 
 func (x *SetNodesResponse) Reset() {
 	*x = SetNodesResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2333,7 +2607,7 @@ func (x *SetNodesResponse) String() string {
 func (*SetNodesResponse) ProtoMessage() {}
 
 func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2346,7 +2620,7 @@ func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesResponse.ProtoReflect.Descriptor instead.
 func (*SetNodesResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetNodesResponse) GetCluster() *Cluster {
@@ -2380,7 +2654,7 @@ type DrainClusterRequest struct {
 
 func (x *DrainClusterRequest) Reset() {
 	*x = DrainClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2392,7 +2666,7 @@ func (x *DrainClusterRequest) String() string {
 func (*DrainClusterRequest) ProtoMessage() {}
 
 func (x *DrainClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2405,7 +2679,7 @@ func (x *DrainClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterRequest.ProtoReflect.Descriptor instead.
 func (*DrainClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DrainClusterRequest) GetCluster() string {
@@ -2428,7 +2702,7 @@ type DrainClusterResponse struct {
 
 func (x *DrainClusterResponse) Reset() {
 	*x = DrainClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2440,7 +2714,7 @@ func (x *DrainClusterResponse) String() string {
 func (*DrainClusterResponse) ProtoMessage() {}
 
 func (x *DrainClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2453,7 +2727,7 @@ func (x *DrainClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterResponse.ProtoReflect.Descriptor instead.
 func (*DrainClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DrainClusterResponse) GetCluster() *Cluster {
@@ -2487,7 +2761,7 @@ type UndrainClusterRequest struct {
 
 func (x *UndrainClusterRequest) Reset() {
 	*x = UndrainClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2773,7 @@ func (x *UndrainClusterRequest) String() string {
 func (*UndrainClusterRequest) ProtoMessage() {}
 
 func (x *UndrainClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2786,7 @@ func (x *UndrainClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainClusterRequest.ProtoReflect.Descriptor instead.
 func (*UndrainClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *UndrainClusterRequest) GetCluster() string {
@@ -2533,7 +2807,7 @@ type UndrainClusterResponse struct {
 
 func (x *UndrainClusterResponse) Reset() {
 	*x = UndrainClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2545,7 +2819,7 @@ func (x *UndrainClusterResponse) String() string {
 func (*UndrainClusterResponse) ProtoMessage() {}
 
 func (x *UndrainClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2558,7 +2832,7 @@ func (x *UndrainClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainClusterResponse.ProtoReflect.Descriptor instead.
 func (*UndrainClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UndrainClusterResponse) GetCluster() *Cluster {
@@ -2587,7 +2861,7 @@ type RebindClusterRequest struct {
 
 func (x *RebindClusterRequest) Reset() {
 	*x = RebindClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2599,7 +2873,7 @@ func (x *RebindClusterRequest) String() string {
 func (*RebindClusterRequest) ProtoMessage() {}
 
 func (x *RebindClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2612,7 +2886,7 @@ func (x *RebindClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebindClusterRequest.ProtoReflect.Descriptor instead.
 func (*RebindClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RebindClusterRequest) GetCluster() string {
@@ -2639,7 +2913,7 @@ type RebindClusterResponse struct {
 
 func (x *RebindClusterResponse) Reset() {
 	*x = RebindClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2651,7 +2925,7 @@ func (x *RebindClusterResponse) String() string {
 func (*RebindClusterResponse) ProtoMessage() {}
 
 func (x *RebindClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2664,7 +2938,7 @@ func (x *RebindClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebindClusterResponse.ProtoReflect.Descriptor instead.
 func (*RebindClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RebindClusterResponse) GetCluster() *Cluster {
@@ -2686,7 +2960,7 @@ type ReleaseClusterRequest struct {
 
 func (x *ReleaseClusterRequest) Reset() {
 	*x = ReleaseClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[36]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2698,7 +2972,7 @@ func (x *ReleaseClusterRequest) String() string {
 func (*ReleaseClusterRequest) ProtoMessage() {}
 
 func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[36]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2711,7 +2985,7 @@ func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ReleaseClusterRequest) GetCluster() string {
@@ -2740,7 +3014,7 @@ type ReleaseClusterResponse struct {
 
 func (x *ReleaseClusterResponse) Reset() {
 	*x = ReleaseClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[37]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2752,7 +3026,7 @@ func (x *ReleaseClusterResponse) String() string {
 func (*ReleaseClusterResponse) ProtoMessage() {}
 
 func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[37]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2765,7 +3039,7 @@ func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReleaseClusterResponse) GetFound() bool {
@@ -2792,7 +3066,7 @@ type DeriveShareTagRequest struct {
 
 func (x *DeriveShareTagRequest) Reset() {
 	*x = DeriveShareTagRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[38]
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2804,7 +3078,7 @@ func (x *DeriveShareTagRequest) String() string {
 func (*DeriveShareTagRequest) ProtoMessage() {}
 
 func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[38]
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +3091,7 @@ func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagRequest.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *DeriveShareTagRequest) GetSecret() string {
@@ -2838,7 +3112,7 @@ type DeriveShareTagResponse struct {
 
 func (x *DeriveShareTagResponse) Reset() {
 	*x = DeriveShareTagResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[39]
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +3124,7 @@ func (x *DeriveShareTagResponse) String() string {
 func (*DeriveShareTagResponse) ProtoMessage() {}
 
 func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[39]
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +3137,7 @@ func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagResponse.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{39}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DeriveShareTagResponse) GetKey() string {
@@ -2891,7 +3165,7 @@ type ShareELBRequest struct {
 
 func (x *ShareELBRequest) Reset() {
 	*x = ShareELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2903,7 +3177,7 @@ func (x *ShareELBRequest) String() string {
 func (*ShareELBRequest) ProtoMessage() {}
 
 func (x *ShareELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2916,7 +3190,7 @@ func (x *ShareELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShareELBRequest.ProtoReflect.Descriptor instead.
 func (*ShareELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{40}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ShareELBRequest) GetAwsName() string {
@@ -2943,7 +3217,7 @@ type ShareELBResponse struct {
 
 func (x *ShareELBResponse) Reset() {
 	*x = ShareELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2955,7 +3229,7 @@ func (x *ShareELBResponse) String() string {
 func (*ShareELBResponse) ProtoMessage() {}
 
 func (x *ShareELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2968,7 +3242,7 @@ func (x *ShareELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShareELBResponse.ProtoReflect.Descriptor instead.
 func (*ShareELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{41}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ShareELBResponse) GetShareTag() string {
@@ -2992,7 +3266,7 @@ type RemoveOwnerRequest struct {
 
 func (x *RemoveOwnerRequest) Reset() {
 	*x = RemoveOwnerRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3278,7 @@ func (x *RemoveOwnerRequest) String() string {
 func (*RemoveOwnerRequest) ProtoMessage() {}
 
 func (x *RemoveOwnerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3017,7 +3291,7 @@ func (x *RemoveOwnerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveOwnerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveOwnerRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{42}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemoveOwnerRequest) GetAwsName() string {
@@ -3051,7 +3325,7 @@ type RemoveOwnerResponse struct {
 
 func (x *RemoveOwnerResponse) Reset() {
 	*x = RemoveOwnerResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3063,7 +3337,7 @@ func (x *RemoveOwnerResponse) String() string {
 func (*RemoveOwnerResponse) ProtoMessage() {}
 
 func (x *RemoveOwnerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3076,7 +3350,7 @@ func (x *RemoveOwnerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveOwnerResponse.ProtoReflect.Descriptor instead.
 func (*RemoveOwnerResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{43}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RemoveOwnerResponse) GetChanges() []*Change {
@@ -3095,7 +3369,7 @@ type ListUnclaimedELBsRequest struct {
 
 func (x *ListUnclaimedELBsRequest) Reset() {
 	*x = ListUnclaimedELBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3107,7 +3381,7 @@ func (x *ListUnclaimedELBsRequest) String() string {
 func (*ListUnclaimedELBsRequest) ProtoMessage() {}
 
 func (x *ListUnclaimedELBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3120,7 +3394,7 @@ func (x *ListUnclaimedELBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnclaimedELBsRequest.ProtoReflect.Descriptor instead.
 func (*ListUnclaimedELBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{44}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{46}
 }
 
 // ListUnclaimedELBsResponse holds the ELBs, by name, as of the last sweep.
@@ -3133,7 +3407,7 @@ type ListUnclaimedELBsResponse struct {
 
 func (x *ListUnclaimedELBsResponse) Reset() {
 	*x = ListUnclaimedELBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3145,7 +3419,7 @@ func (x *ListUnclaimedELBsResponse) String() string {
 func (*ListUnclaimedELBsResponse) ProtoMessage() {}
 
 func (x *ListUnclaimedELBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3158,7 +3432,7 @@ func (x *ListUnclaimedELBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnclaimedELBsResponse.ProtoReflect.Descriptor instead.
 func (*ListUnclaimedELBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{45}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListUnclaimedELBsResponse) GetElbs() []*UnclaimedELB {
@@ -3185,7 +3459,7 @@ type UnclaimedELB struct {
 
 func (x *UnclaimedELB) Reset() {
 	*x = UnclaimedELB{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3197,7 +3471,7 @@ func (x *UnclaimedELB) String() string {
 func (*UnclaimedELB) ProtoMessage() {}
 
 func (x *UnclaimedELB) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3210,7 +3484,7 @@ func (x *UnclaimedELB) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnclaimedELB.ProtoReflect.Descriptor instead.
 func (*UnclaimedELB) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{46}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *UnclaimedELB) GetAwsName() string {
@@ -3267,7 +3541,7 @@ type DeleteUnclaimedELBRequest struct {
 
 func (x *DeleteUnclaimedELBRequest) Reset() {
 	*x = DeleteUnclaimedELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	mi := &file_lbaas_v1_service_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3279,7 +3553,7 @@ func (x *DeleteUnclaimedELBRequest) String() string {
 func (*DeleteUnclaimedELBRequest) ProtoMessage() {}
 
 func (x *DeleteUnclaimedELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	mi := &file_lbaas_v1_service_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3292,7 +3566,7 @@ func (x *DeleteUnclaimedELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUnclaimedELBRequest.ProtoReflect.Descriptor instead.
 func (*DeleteUnclaimedELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{47}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *DeleteUnclaimedELBRequest) GetAwsName() string {
@@ -3319,7 +3593,7 @@ type DeleteUnclaimedELBResponse struct {
 
 func (x *DeleteUnclaimedELBResponse) Reset() {
 	*x = DeleteUnclaimedELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	mi := &file_lbaas_v1_service_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3331,7 +3605,7 @@ func (x *DeleteUnclaimedELBResponse) String() string {
 func (*DeleteUnclaimedELBResponse) ProtoMessage() {}
 
 func (x *DeleteUnclaimedELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	mi := &file_lbaas_v1_service_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3344,12 +3618,275 @@ func (x *DeleteUnclaimedELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUnclaimedELBResponse.ProtoReflect.Descriptor instead.
 func (*DeleteUnclaimedELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{48}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *DeleteUnclaimedELBResponse) GetChanges() []*Change {
 	if x != nil {
 		return x.Changes
+	}
+	return nil
+}
+
+// PauseELBRequest names an ELB.
+type PauseELBRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AwsName       string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseELBRequest) Reset() {
+	*x = PauseELBRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseELBRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseELBRequest) ProtoMessage() {}
+
+func (x *PauseELBRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseELBRequest.ProtoReflect.Descriptor instead.
+func (*PauseELBRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *PauseELBRequest) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+// PauseELBResponse comes once no write to the ELB is under way.
+type PauseELBResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseELBResponse) Reset() {
+	*x = PauseELBResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseELBResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseELBResponse) ProtoMessage() {}
+
+func (x *PauseELBResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseELBResponse.ProtoReflect.Descriptor instead.
+func (*PauseELBResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{52}
+}
+
+// ResumeELBRequest names an ELB.
+type ResumeELBRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	// Returns the changes that the request would make, and makes none.
+	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeELBRequest) Reset() {
+	*x = ResumeELBRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeELBRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeELBRequest) ProtoMessage() {}
+
+func (x *ResumeELBRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeELBRequest.ProtoReflect.Descriptor instead.
+func (*ResumeELBRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *ResumeELBRequest) GetAwsName() string {
+	if x != nil {
+		return x.AwsName
+	}
+	return ""
+}
+
+func (x *ResumeELBRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// ResumeELBResponse is the outcome of resuming.
+type ResumeELBResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeELBResponse) Reset() {
+	*x = ResumeELBResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeELBResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeELBResponse) ProtoMessage() {}
+
+func (x *ResumeELBResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeELBResponse.ProtoReflect.Descriptor instead.
+func (*ResumeELBResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *ResumeELBResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// BackupRequest has no fields.
+type BackupRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRequest) Reset() {
+	*x = BackupRequest{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRequest) ProtoMessage() {}
+
+func (x *BackupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
+func (*BackupRequest) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{55}
+}
+
+// BackupResponse is the next part of the backup file.
+type BackupResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupResponse) Reset() {
+	*x = BackupResponse{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupResponse) ProtoMessage() {}
+
+func (x *BackupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
+func (*BackupResponse) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *BackupResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
 	}
 	return nil
 }
@@ -3365,7 +3902,7 @@ type DrainClusterResponse_Skipped struct {
 
 func (x *DrainClusterResponse_Skipped) Reset() {
 	*x = DrainClusterResponse_Skipped{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	mi := &file_lbaas_v1_service_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3377,7 +3914,7 @@ func (x *DrainClusterResponse_Skipped) String() string {
 func (*DrainClusterResponse_Skipped) ProtoMessage() {}
 
 func (x *DrainClusterResponse_Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	mi := &file_lbaas_v1_service_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3390,7 +3927,7 @@ func (x *DrainClusterResponse_Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterResponse_Skipped.ProtoReflect.Descriptor instead.
 func (*DrainClusterResponse_Skipped) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33, 0}
 }
 
 func (x *DrainClusterResponse_Skipped) GetClaim() string {
@@ -3411,7 +3948,7 @@ var File_lbaas_v1_service_proto protoreflect.FileDescriptor
 
 const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x17lbaas/v1/settings.proto\"\xa8\x05\n" +
+	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xa8\x05\n" +
 	"\x0fEnsureLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -3461,9 +3998,23 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
-	"\x04live\x18\x04 \x01(\bR\x04live\"2\n" +
+	"\x04live\x18\x04 \x01(\bR\x04live\"[\n" +
 	"\x12DescribeLBResponse\x12\x1c\n" +
-	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\"\xbd\x01\n" +
+	"\x02lb\x18\x01 \x01(\v2\f.lbaas.v1.LBR\x02lb\x12'\n" +
+	"\x06events\x18\x02 \x03(\v2\x0f.lbaas.v1.EventR\x06events\"\x9f\x02\n" +
+	"\x05Event\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12(\n" +
+	"\x04type\x18\x02 \x01(\x0e2\x14.lbaas.v1.Event.TypeR\x04type\x12\x18\n" +
+	"\asubject\x18\x03 \x01(\tR\asubject\x12\x16\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x14\n" +
+	"\x05actor\x18\x05 \x01(\tR\x05actor\"t\n" +
+	"\x04Type\x12\x14\n" +
+	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fTYPE_REQUEST\x10\x01\x12\x10\n" +
+	"\fTYPE_REFUSAL\x10\x02\x12\x0f\n" +
+	"\vTYPE_CHANGE\x10\x03\x12\x0f\n" +
+	"\vTYPE_REPAIR\x10\x04\x12\x10\n" +
+	"\fTYPE_PROBLEM\x10\x05\"\xbd\x01\n" +
 	"\x0fDeleteLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -3493,7 +4044,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fTYPE_UPDATED\x10\x01\x12\x10\n" +
 	"\fTYPE_DELETED\x10\x02\x12\x0f\n" +
-	"\vTYPE_SYNCED\x10\x03\"\xb8\x05\n" +
+	"\vTYPE_SYNCED\x10\x03\"\xd4\x05\n" +
 	"\x02LB\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -3518,7 +4069,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x0finstance_health\x18\x12 \x03(\v2\x18.lbaas.v1.InstanceHealthR\x0einstanceHealth\x12+\n" +
 	"\asandbox\x18\x13 \x01(\v2\x11.lbaas.v1.SandboxR\asandbox\x12\x1f\n" +
 	"\vcluster_uid\x18\x14 \x01(\tR\n" +
-	"clusterUid\"\xa4\x01\n" +
+	"clusterUid\x12\x1a\n" +
+	"\brestored\x18\x15 \x01(\bR\brestored\"\xa4\x01\n" +
 	"\x05Owner\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n" +
 	"\btag_only\x18\x02 \x01(\bR\atagOnly\x12\x18\n" +
@@ -3553,7 +4105,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"ACTION_ADD\x10\x01\x12\x11\n" +
 	"\rACTION_UPDATE\x10\x02\x12\x11\n" +
-	"\rACTION_REMOVE\x10\x03\"\x81\x02\n" +
+	"\rACTION_REMOVE\x10\x03\"\xf7\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12!\n" +
@@ -3564,18 +4116,28 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\vclaim_count\x18\x06 \x01(\x05R\n" +
 	"claimCount\x12\x10\n" +
 	"\x03uid\x18\a \x01(\tR\x03uid\x12\x18\n" +
-	"\adrained\x18\b \x01(\bR\adrained\"K\n" +
+	"\adrained\x18\b \x01(\bR\adrained\x121\n" +
+	"\tallowance\x18\t \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
+	"\x0fservice_account\x18\n" +
+	" \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\"x\n" +
+	"\tAllowance\x12\x17\n" +
+	"\amax_lbs\x18\x01 \x01(\x05R\x06maxLbs\x12)\n" +
+	"\x10certificate_arns\x18\x02 \x03(\tR\x0fcertificateArns\x12'\n" +
+	"\x0fsecurity_groups\x18\x03 \x03(\tR\x0esecurityGroups\"K\n" +
 	"\x05Scope\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x10\n" +
-	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"\xaa\x01\n" +
+	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"\xa0\x02\n" +
 	"\x16RegisterClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12%\n" +
 	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12!\n" +
 	"\fdns_suffixes\x18\x03 \x03(\tR\vdnsSuffixes\x12,\n" +
-	"\x12elb_security_group\x18\x04 \x01(\tR\x10elbSecurityGroup\"F\n" +
+	"\x12elb_security_group\x18\x04 \x01(\tR\x10elbSecurityGroup\x121\n" +
+	"\tallowance\x18\x05 \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
+	"\x0fservice_account\x18\x06 \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\"a\n" +
 	"\x17RegisterClusterResponse\x12+\n" +
-	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\"\x15\n" +
+	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x19\n" +
+	"\x05token\x18\x02 \x01(\tB\x03\x80\x01\x01R\x05token\"\x15\n" +
 	"\x13ListClustersRequest\"E\n" +
 	"\x14ListClustersResponse\x12-\n" +
 	"\bclusters\x18\x01 \x03(\v2\x11.lbaas.v1.ClusterR\bclusters\"\x96\x01\n" +
@@ -3651,11 +4213,22 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"H\n" +
 	"\x1aDeleteUnclaimedELBResponse\x12*\n" +
-	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges*Q\n" +
+	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\",\n" +
+	"\x0fPauseELBRequest\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\"\x12\n" +
+	"\x10PauseELBResponse\"F\n" +
+	"\x10ResumeELBRequest\x12\x19\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"?\n" +
+	"\x11ResumeELBResponse\x12*\n" +
+	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"\x0f\n" +
+	"\rBackupRequest\"$\n" +
+	"\x0eBackupResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data*Q\n" +
 	"\bAdoption\x12\x18\n" +
 	"\x14ADOPTION_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11ADOPTION_REQUIRED\x10\x01\x12\x14\n" +
-	"\x10ADOPTION_SKIPPED\x10\x02*\x8c\x01\n" +
+	"\x10ADOPTION_SKIPPED\x10\x02*\x9e\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_PENDING\x10\x01\x12\x0f\n" +
@@ -3664,8 +4237,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"STATE_HELD\x10\x03\x12\x12\n" +
 	"\x0eSTATE_DEGRADED\x10\x04\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x05\x12\x12\n" +
-	"\x0eSTATE_DELETING\x10\x062\xfa\n" +
-	"\n" +
+	"\x0eSTATE_DELETING\x10\x06\x12\x10\n" +
+	"\fSTATE_PAUSED\x10\a2\xef\x0e\n" +
 	"\tLBService\x12A\n" +
 	"\bEnsureLB\x12\x19.lbaas.v1.EnsureLBRequest\x1a\x1a.lbaas.v1.EnsureLBResponse\x12A\n" +
 	"\bSetPorts\x12\x19.lbaas.v1.SetPortsRequest\x1a\x1a.lbaas.v1.SetPortsResponse\x12G\n" +
@@ -3685,7 +4258,15 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\bShareELB\x12\x19.lbaas.v1.ShareELBRequest\x1a\x1a.lbaas.v1.ShareELBResponse\x12J\n" +
 	"\vRemoveOwner\x12\x1c.lbaas.v1.RemoveOwnerRequest\x1a\x1d.lbaas.v1.RemoveOwnerResponse\x12\\\n" +
 	"\x11ListUnclaimedELBs\x12\".lbaas.v1.ListUnclaimedELBsRequest\x1a#.lbaas.v1.ListUnclaimedELBsResponse\x12_\n" +
-	"\x12DeleteUnclaimedELB\x12#.lbaas.v1.DeleteUnclaimedELBRequest\x1a$.lbaas.v1.DeleteUnclaimedELBResponseB5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
+	"\x12DeleteUnclaimedELB\x12#.lbaas.v1.DeleteUnclaimedELBRequest\x1a$.lbaas.v1.DeleteUnclaimedELBResponse\x12A\n" +
+	"\bPauseELB\x12\x19.lbaas.v1.PauseELBRequest\x1a\x1a.lbaas.v1.PauseELBResponse\x12D\n" +
+	"\tResumeELB\x12\x1a.lbaas.v1.ResumeELBRequest\x1a\x1b.lbaas.v1.ResumeELBResponse\x12J\n" +
+	"\vCreateToken\x12\x1c.lbaas.v1.CreateTokenRequest\x1a\x1d.lbaas.v1.CreateTokenResponse\x12G\n" +
+	"\n" +
+	"ListTokens\x12\x1b.lbaas.v1.ListTokensRequest\x1a\x1c.lbaas.v1.ListTokensResponse\x12J\n" +
+	"\vRotateToken\x12\x1c.lbaas.v1.RotateTokenRequest\x1a\x1d.lbaas.v1.RotateTokenResponse\x12J\n" +
+	"\vRevokeToken\x12\x1c.lbaas.v1.RevokeTokenRequest\x1a\x1d.lbaas.v1.RevokeTokenResponse\x12=\n" +
+	"\x06Backup\x12\x17.lbaas.v1.BackupRequest\x1a\x18.lbaas.v1.BackupResponse0\x01B5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
 
 var (
 	file_lbaas_v1_service_proto_rawDescOnce sync.Once
@@ -3699,148 +4280,189 @@ func file_lbaas_v1_service_proto_rawDescGZIP() []byte {
 	return file_lbaas_v1_service_proto_rawDescData
 }
 
-var file_lbaas_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
+var file_lbaas_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
 var file_lbaas_v1_service_proto_goTypes = []any{
 	(Adoption)(0),                        // 0: lbaas.v1.Adoption
 	(State)(0),                           // 1: lbaas.v1.State
-	(WatchLBsResponse_Type)(0),           // 2: lbaas.v1.WatchLBsResponse.Type
-	(Change_Action)(0),                   // 3: lbaas.v1.Change.Action
-	(*EnsureLBRequest)(nil),              // 4: lbaas.v1.EnsureLBRequest
-	(*Port)(nil),                         // 5: lbaas.v1.Port
-	(*EnsureLBResponse)(nil),             // 6: lbaas.v1.EnsureLBResponse
-	(*Disagreement)(nil),                 // 7: lbaas.v1.Disagreement
-	(*SetPortsRequest)(nil),              // 8: lbaas.v1.SetPortsRequest
-	(*SetPortsResponse)(nil),             // 9: lbaas.v1.SetPortsResponse
-	(*DescribeLBRequest)(nil),            // 10: lbaas.v1.DescribeLBRequest
-	(*DescribeLBResponse)(nil),           // 11: lbaas.v1.DescribeLBResponse
-	(*DeleteLBRequest)(nil),              // 12: lbaas.v1.DeleteLBRequest
-	(*DeleteLBResponse)(nil),             // 13: lbaas.v1.DeleteLBResponse
-	(*ListLBsRequest)(nil),               // 14: lbaas.v1.ListLBsRequest
-	(*ListLBsResponse)(nil),              // 15: lbaas.v1.ListLBsResponse
-	(*WatchLBsRequest)(nil),              // 16: lbaas.v1.WatchLBsRequest
-	(*WatchLBsResponse)(nil),             // 17: lbaas.v1.WatchLBsResponse
-	(*LB)(nil),                           // 18: lbaas.v1.LB
-	(*Owner)(nil),                        // 19: lbaas.v1.Owner
-	(*Difference)(nil),                   // 20: lbaas.v1.Difference
-	(*Problem)(nil),                      // 21: lbaas.v1.Problem
-	(*InstanceHealth)(nil),               // 22: lbaas.v1.InstanceHealth
-	(*Sandbox)(nil),                      // 23: lbaas.v1.Sandbox
-	(*Change)(nil),                       // 24: lbaas.v1.Change
-	(*Cluster)(nil),                      // 25: lbaas.v1.Cluster
-	(*Scope)(nil),                        // 26: lbaas.v1.Scope
-	(*RegisterClusterRequest)(nil),       // 27: lbaas.v1.RegisterClusterRequest
-	(*RegisterClusterResponse)(nil),      // 28: lbaas.v1.RegisterClusterResponse
-	(*ListClustersRequest)(nil),          // 29: lbaas.v1.ListClustersRequest
-	(*ListClustersResponse)(nil),         // 30: lbaas.v1.ListClustersResponse
-	(*Node)(nil),                         // 31: lbaas.v1.Node
-	(*SetNodesRequest)(nil),              // 32: lbaas.v1.SetNodesRequest
-	(*SetNodesResponse)(nil),             // 33: lbaas.v1.SetNodesResponse
-	(*DrainClusterRequest)(nil),          // 34: lbaas.v1.DrainClusterRequest
-	(*DrainClusterResponse)(nil),         // 35: lbaas.v1.DrainClusterResponse
-	(*UndrainClusterRequest)(nil),        // 36: lbaas.v1.UndrainClusterRequest
-	(*UndrainClusterResponse)(nil),       // 37: lbaas.v1.UndrainClusterResponse
-	(*RebindClusterRequest)(nil),         // 38: lbaas.v1.RebindClusterRequest
-	(*RebindClusterResponse)(nil),        // 39: lbaas.v1.RebindClusterResponse
-	(*ReleaseClusterRequest)(nil),        // 40: lbaas.v1.ReleaseClusterRequest
-	(*ReleaseClusterResponse)(nil),       // 41: lbaas.v1.ReleaseClusterResponse
-	(*DeriveShareTagRequest)(nil),        // 42: lbaas.v1.DeriveShareTagRequest
-	(*DeriveShareTagResponse)(nil),       // 43: lbaas.v1.DeriveShareTagResponse
-	(*ShareELBRequest)(nil),              // 44: lbaas.v1.ShareELBRequest
-	(*ShareELBResponse)(nil),             // 45: lbaas.v1.ShareELBResponse
-	(*RemoveOwnerRequest)(nil),           // 46: lbaas.v1.RemoveOwnerRequest
-	(*RemoveOwnerResponse)(nil),          // 47: lbaas.v1.RemoveOwnerResponse
-	(*ListUnclaimedELBsRequest)(nil),     // 48: lbaas.v1.ListUnclaimedELBsRequest
-	(*ListUnclaimedELBsResponse)(nil),    // 49: lbaas.v1.ListUnclaimedELBsResponse
-	(*UnclaimedELB)(nil),                 // 50: lbaas.v1.UnclaimedELB
-	(*DeleteUnclaimedELBRequest)(nil),    // 51: lbaas.v1.DeleteUnclaimedELBRequest
-	(*DeleteUnclaimedELBResponse)(nil),   // 52: lbaas.v1.DeleteUnclaimedELBResponse
-	nil,                                  // 53: lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	nil,                                  // 54: lbaas.v1.Sandbox.AddressesEntry
-	nil,                                  // 55: lbaas.v1.Node.LabelsEntry
-	(*DrainClusterResponse_Skipped)(nil), // 56: lbaas.v1.DrainClusterResponse.Skipped
-	(*Settings)(nil),                     // 57: lbaas.v1.Settings
+	(Event_Type)(0),                      // 2: lbaas.v1.Event.Type
+	(WatchLBsResponse_Type)(0),           // 3: lbaas.v1.WatchLBsResponse.Type
+	(Change_Action)(0),                   // 4: lbaas.v1.Change.Action
+	(*EnsureLBRequest)(nil),              // 5: lbaas.v1.EnsureLBRequest
+	(*Port)(nil),                         // 6: lbaas.v1.Port
+	(*EnsureLBResponse)(nil),             // 7: lbaas.v1.EnsureLBResponse
+	(*Disagreement)(nil),                 // 8: lbaas.v1.Disagreement
+	(*SetPortsRequest)(nil),              // 9: lbaas.v1.SetPortsRequest
+	(*SetPortsResponse)(nil),             // 10: lbaas.v1.SetPortsResponse
+	(*DescribeLBRequest)(nil),            // 11: lbaas.v1.DescribeLBRequest
+	(*DescribeLBResponse)(nil),           // 12: lbaas.v1.DescribeLBResponse
+	(*Event)(nil),                        // 13: lbaas.v1.Event
+	(*DeleteLBRequest)(nil),              // 14: lbaas.v1.DeleteLBRequest
+	(*DeleteLBResponse)(nil),             // 15: lbaas.v1.DeleteLBResponse
+	(*ListLBsRequest)(nil),               // 16: lbaas.v1.ListLBsRequest
+	(*ListLBsResponse)(nil),              // 17: lbaas.v1.ListLBsResponse
+	(*WatchLBsRequest)(nil),              // 18: lbaas.v1.WatchLBsRequest
+	(*WatchLBsResponse)(nil),             // 19: lbaas.v1.WatchLBsResponse
+	(*LB)(nil),                           // 20: lbaas.v1.LB
+	(*Owner)(nil),                        // 21: lbaas.v1.Owner
+	(*Difference)(nil),                   // 22: lbaas.v1.Difference
+	(*Problem)(nil),                      // 23: lbaas.v1.Problem
+	(*InstanceHealth)(nil),               // 24: lbaas.v1.InstanceHealth
+	(*Sandbox)(nil),                      // 25: lbaas.v1.Sandbox
+	(*Change)(nil),                       // 26: lbaas.v1.Change
+	(*Cluster)(nil),                      // 27: lbaas.v1.Cluster
+	(*Allowance)(nil),                    // 28: lbaas.v1.Allowance
+	(*Scope)(nil),                        // 29: lbaas.v1.Scope
+	(*RegisterClusterRequest)(nil),       // 30: lbaas.v1.RegisterClusterRequest
+	(*RegisterClusterResponse)(nil),      // 31: lbaas.v1.RegisterClusterResponse
+	(*ListClustersRequest)(nil),          // 32: lbaas.v1.ListClustersRequest
+	(*ListClustersResponse)(nil),         // 33: lbaas.v1.ListClustersResponse
+	(*Node)(nil),                         // 34: lbaas.v1.Node
+	(*SetNodesRequest)(nil),              // 35: lbaas.v1.SetNodesRequest
+	(*SetNodesResponse)(nil),             // 36: lbaas.v1.SetNodesResponse
+	(*DrainClusterRequest)(nil),          // 37: lbaas.v1.DrainClusterRequest
+	(*DrainClusterResponse)(nil),         // 38: lbaas.v1.DrainClusterResponse
+	(*UndrainClusterRequest)(nil),        // 39: lbaas.v1.UndrainClusterRequest
+	(*UndrainClusterResponse)(nil),       // 40: lbaas.v1.UndrainClusterResponse
+	(*RebindClusterRequest)(nil),         // 41: lbaas.v1.RebindClusterRequest
+	(*RebindClusterResponse)(nil),        // 42: lbaas.v1.RebindClusterResponse
+	(*ReleaseClusterRequest)(nil),        // 43: lbaas.v1.ReleaseClusterRequest
+	(*ReleaseClusterResponse)(nil),       // 44: lbaas.v1.ReleaseClusterResponse
+	(*DeriveShareTagRequest)(nil),        // 45: lbaas.v1.DeriveShareTagRequest
+	(*DeriveShareTagResponse)(nil),       // 46: lbaas.v1.DeriveShareTagResponse
+	(*ShareELBRequest)(nil),              // 47: lbaas.v1.ShareELBRequest
+	(*ShareELBResponse)(nil),             // 48: lbaas.v1.ShareELBResponse
+	(*RemoveOwnerRequest)(nil),           // 49: lbaas.v1.RemoveOwnerRequest
+	(*RemoveOwnerResponse)(nil),          // 50: lbaas.v1.RemoveOwnerResponse
+	(*ListUnclaimedELBsRequest)(nil),     // 51: lbaas.v1.ListUnclaimedELBsRequest
+	(*ListUnclaimedELBsResponse)(nil),    // 52: lbaas.v1.ListUnclaimedELBsResponse
+	(*UnclaimedELB)(nil),                 // 53: lbaas.v1.UnclaimedELB
+	(*DeleteUnclaimedELBRequest)(nil),    // 54: lbaas.v1.DeleteUnclaimedELBRequest
+	(*DeleteUnclaimedELBResponse)(nil),   // 55: lbaas.v1.DeleteUnclaimedELBResponse
+	(*PauseELBRequest)(nil),              // 56: lbaas.v1.PauseELBRequest
+	(*PauseELBResponse)(nil),             // 57: lbaas.v1.PauseELBResponse
+	(*ResumeELBRequest)(nil),             // 58: lbaas.v1.ResumeELBRequest
+	(*ResumeELBResponse)(nil),            // 59: lbaas.v1.ResumeELBResponse
+	(*BackupRequest)(nil),                // 60: lbaas.v1.BackupRequest
+	(*BackupResponse)(nil),               // 61: lbaas.v1.BackupResponse
+	nil,                                  // 62: lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	nil,                                  // 63: lbaas.v1.Sandbox.AddressesEntry
+	nil,                                  // 64: lbaas.v1.Node.LabelsEntry
+	(*DrainClusterResponse_Skipped)(nil), // 65: lbaas.v1.DrainClusterResponse.Skipped
+	(*Settings)(nil),                     // 66: lbaas.v1.Settings
+	(*timestamppb.Timestamp)(nil),        // 67: google.protobuf.Timestamp
+	(*ServiceAccount)(nil),               // 68: lbaas.v1.ServiceAccount
+	(*CreateTokenRequest)(nil),           // 69: lbaas.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),            // 70: lbaas.v1.ListTokensRequest
+	(*RotateTokenRequest)(nil),           // 71: lbaas.v1.RotateTokenRequest
+	(*RevokeTokenRequest)(nil),           // 72: lbaas.v1.RevokeTokenRequest
+	(*CreateTokenResponse)(nil),          // 73: lbaas.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),           // 74: lbaas.v1.ListTokensResponse
+	(*RotateTokenResponse)(nil),          // 75: lbaas.v1.RotateTokenResponse
+	(*RevokeTokenResponse)(nil),          // 76: lbaas.v1.RevokeTokenResponse
 }
 var file_lbaas_v1_service_proto_depIdxs = []int32{
-	5,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
-	53, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	57, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
+	6,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
+	62, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	66, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
 	0,  // 3: lbaas.v1.EnsureLBRequest.adoption:type_name -> lbaas.v1.Adoption
-	18, // 4: lbaas.v1.EnsureLBResponse.lb:type_name -> lbaas.v1.LB
-	24, // 5: lbaas.v1.EnsureLBResponse.changes:type_name -> lbaas.v1.Change
-	20, // 6: lbaas.v1.Disagreement.differences:type_name -> lbaas.v1.Difference
-	5,  // 7: lbaas.v1.SetPortsRequest.ports:type_name -> lbaas.v1.Port
-	18, // 8: lbaas.v1.SetPortsResponse.lb:type_name -> lbaas.v1.LB
-	24, // 9: lbaas.v1.SetPortsResponse.changes:type_name -> lbaas.v1.Change
-	18, // 10: lbaas.v1.DescribeLBResponse.lb:type_name -> lbaas.v1.LB
-	24, // 11: lbaas.v1.DeleteLBResponse.changes:type_name -> lbaas.v1.Change
-	18, // 12: lbaas.v1.ListLBsResponse.lbs:type_name -> lbaas.v1.LB
-	2,  // 13: lbaas.v1.WatchLBsResponse.type:type_name -> lbaas.v1.WatchLBsResponse.Type
-	18, // 14: lbaas.v1.WatchLBsResponse.lb:type_name -> lbaas.v1.LB
-	1,  // 15: lbaas.v1.LB.state:type_name -> lbaas.v1.State
-	19, // 16: lbaas.v1.LB.owners:type_name -> lbaas.v1.Owner
-	57, // 17: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
-	21, // 18: lbaas.v1.LB.problems:type_name -> lbaas.v1.Problem
-	22, // 19: lbaas.v1.LB.instance_health:type_name -> lbaas.v1.InstanceHealth
-	23, // 20: lbaas.v1.LB.sandbox:type_name -> lbaas.v1.Sandbox
-	20, // 21: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
-	54, // 22: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
-	3,  // 23: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
-	26, // 24: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
-	26, // 25: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
-	25, // 26: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	25, // 27: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
-	55, // 28: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
-	31, // 29: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
-	25, // 30: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
-	25, // 31: lbaas.v1.DrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	56, // 32: lbaas.v1.DrainClusterResponse.skipped:type_name -> lbaas.v1.DrainClusterResponse.Skipped
-	25, // 33: lbaas.v1.UndrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	25, // 34: lbaas.v1.RebindClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	24, // 35: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
-	50, // 36: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
-	24, // 37: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
-	4,  // 38: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
-	8,  // 39: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
-	10, // 40: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
-	12, // 41: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
-	14, // 42: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
-	16, // 43: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
-	27, // 44: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
-	29, // 45: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
-	32, // 46: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
-	34, // 47: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
-	36, // 48: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
-	38, // 49: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
-	40, // 50: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
-	42, // 51: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
-	44, // 52: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
-	46, // 53: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
-	48, // 54: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
-	51, // 55: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
-	6,  // 56: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
-	9,  // 57: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
-	11, // 58: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
-	13, // 59: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
-	15, // 60: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
-	17, // 61: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
-	28, // 62: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
-	30, // 63: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
-	33, // 64: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
-	35, // 65: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
-	37, // 66: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
-	39, // 67: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
-	41, // 68: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
-	43, // 69: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
-	45, // 70: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
-	47, // 71: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
-	49, // 72: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
-	52, // 73: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
-	56, // [56:74] is the sub-list for method output_type
-	38, // [38:56] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	20, // 4: lbaas.v1.EnsureLBResponse.lb:type_name -> lbaas.v1.LB
+	26, // 5: lbaas.v1.EnsureLBResponse.changes:type_name -> lbaas.v1.Change
+	22, // 6: lbaas.v1.Disagreement.differences:type_name -> lbaas.v1.Difference
+	6,  // 7: lbaas.v1.SetPortsRequest.ports:type_name -> lbaas.v1.Port
+	20, // 8: lbaas.v1.SetPortsResponse.lb:type_name -> lbaas.v1.LB
+	26, // 9: lbaas.v1.SetPortsResponse.changes:type_name -> lbaas.v1.Change
+	20, // 10: lbaas.v1.DescribeLBResponse.lb:type_name -> lbaas.v1.LB
+	13, // 11: lbaas.v1.DescribeLBResponse.events:type_name -> lbaas.v1.Event
+	67, // 12: lbaas.v1.Event.time:type_name -> google.protobuf.Timestamp
+	2,  // 13: lbaas.v1.Event.type:type_name -> lbaas.v1.Event.Type
+	26, // 14: lbaas.v1.DeleteLBResponse.changes:type_name -> lbaas.v1.Change
+	20, // 15: lbaas.v1.ListLBsResponse.lbs:type_name -> lbaas.v1.LB
+	3,  // 16: lbaas.v1.WatchLBsResponse.type:type_name -> lbaas.v1.WatchLBsResponse.Type
+	20, // 17: lbaas.v1.WatchLBsResponse.lb:type_name -> lbaas.v1.LB
+	1,  // 18: lbaas.v1.LB.state:type_name -> lbaas.v1.State
+	21, // 19: lbaas.v1.LB.owners:type_name -> lbaas.v1.Owner
+	66, // 20: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
+	23, // 21: lbaas.v1.LB.problems:type_name -> lbaas.v1.Problem
+	24, // 22: lbaas.v1.LB.instance_health:type_name -> lbaas.v1.InstanceHealth
+	25, // 23: lbaas.v1.LB.sandbox:type_name -> lbaas.v1.Sandbox
+	22, // 24: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
+	63, // 25: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
+	4,  // 26: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
+	29, // 27: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
+	28, // 28: lbaas.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
+	68, // 29: lbaas.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
+	29, // 30: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
+	28, // 31: lbaas.v1.RegisterClusterRequest.allowance:type_name -> lbaas.v1.Allowance
+	68, // 32: lbaas.v1.RegisterClusterRequest.service_account:type_name -> lbaas.v1.ServiceAccount
+	27, // 33: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 34: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
+	64, // 35: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
+	34, // 36: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
+	27, // 37: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 38: lbaas.v1.DrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	65, // 39: lbaas.v1.DrainClusterResponse.skipped:type_name -> lbaas.v1.DrainClusterResponse.Skipped
+	27, // 40: lbaas.v1.UndrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 41: lbaas.v1.RebindClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	26, // 42: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
+	53, // 43: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
+	26, // 44: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
+	26, // 45: lbaas.v1.ResumeELBResponse.changes:type_name -> lbaas.v1.Change
+	5,  // 46: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
+	9,  // 47: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
+	11, // 48: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
+	14, // 49: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
+	16, // 50: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
+	18, // 51: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
+	30, // 52: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
+	32, // 53: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
+	35, // 54: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
+	37, // 55: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
+	39, // 56: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
+	41, // 57: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
+	43, // 58: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
+	45, // 59: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
+	47, // 60: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
+	49, // 61: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
+	51, // 62: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
+	54, // 63: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
+	56, // 64: lbaas.v1.LBService.PauseELB:input_type -> lbaas.v1.PauseELBRequest
+	58, // 65: lbaas.v1.LBService.ResumeELB:input_type -> lbaas.v1.ResumeELBRequest
+	69, // 66: lbaas.v1.LBService.CreateToken:input_type -> lbaas.v1.CreateTokenRequest
+	70, // 67: lbaas.v1.LBService.ListTokens:input_type -> lbaas.v1.ListTokensRequest
+	71, // 68: lbaas.v1.LBService.RotateToken:input_type -> lbaas.v1.RotateTokenRequest
+	72, // 69: lbaas.v1.LBService.RevokeToken:input_type -> lbaas.v1.RevokeTokenRequest
+	60, // 70: lbaas.v1.LBService.Backup:input_type -> lbaas.v1.BackupRequest
+	7,  // 71: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
+	10, // 72: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
+	12, // 73: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
+	15, // 74: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
+	17, // 75: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
+	19, // 76: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
+	31, // 77: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
+	33, // 78: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
+	36, // 79: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
+	38, // 80: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
+	40, // 81: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
+	42, // 82: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
+	44, // 83: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
+	46, // 84: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
+	48, // 85: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
+	50, // 86: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
+	52, // 87: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
+	55, // 88: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
+	57, // 89: lbaas.v1.LBService.PauseELB:output_type -> lbaas.v1.PauseELBResponse
+	59, // 90: lbaas.v1.LBService.ResumeELB:output_type -> lbaas.v1.ResumeELBResponse
+	73, // 91: lbaas.v1.LBService.CreateToken:output_type -> lbaas.v1.CreateTokenResponse
+	74, // 92: lbaas.v1.LBService.ListTokens:output_type -> lbaas.v1.ListTokensResponse
+	75, // 93: lbaas.v1.LBService.RotateToken:output_type -> lbaas.v1.RotateTokenResponse
+	76, // 94: lbaas.v1.LBService.RevokeToken:output_type -> lbaas.v1.RevokeTokenResponse
+	61, // 95: lbaas.v1.LBService.Backup:output_type -> lbaas.v1.BackupResponse
+	71, // [71:96] is the sub-list for method output_type
+	46, // [46:71] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_v1_service_proto_init() }
@@ -3849,13 +4471,14 @@ func file_lbaas_v1_service_proto_init() {
 		return
 	}
 	file_lbaas_v1_settings_proto_init()
+	file_lbaas_v1_tokens_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_v1_service_proto_rawDesc), len(file_lbaas_v1_service_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   53,
+			NumEnums:      5,
+			NumMessages:   61,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

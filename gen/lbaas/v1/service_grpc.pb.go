@@ -37,6 +37,13 @@ const (
 	LBService_RemoveOwner_FullMethodName        = "/lbaas.v1.LBService/RemoveOwner"
 	LBService_ListUnclaimedELBs_FullMethodName  = "/lbaas.v1.LBService/ListUnclaimedELBs"
 	LBService_DeleteUnclaimedELB_FullMethodName = "/lbaas.v1.LBService/DeleteUnclaimedELB"
+	LBService_PauseELB_FullMethodName           = "/lbaas.v1.LBService/PauseELB"
+	LBService_ResumeELB_FullMethodName          = "/lbaas.v1.LBService/ResumeELB"
+	LBService_CreateToken_FullMethodName        = "/lbaas.v1.LBService/CreateToken"
+	LBService_ListTokens_FullMethodName         = "/lbaas.v1.LBService/ListTokens"
+	LBService_RotateToken_FullMethodName        = "/lbaas.v1.LBService/RotateToken"
+	LBService_RevokeToken_FullMethodName        = "/lbaas.v1.LBService/RevokeToken"
+	LBService_Backup_FullMethodName             = "/lbaas.v1.LBService/Backup"
 )
 
 // LBServiceClient is the client API for LBService service.
@@ -69,8 +76,8 @@ type LBServiceClient interface {
 	// WatchLBs sends the current state and then every change. A watcher that
 	// falls behind skips to each claim's latest state.
 	WatchLBs(ctx context.Context, in *WatchLBsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLBsResponse], error)
-	// RegisterCluster adds a cluster or replaces its settings. EnsureLB and
-	// SetNodes register an unknown cluster with the defaults.
+	// RegisterCluster adds a cluster or replaces its settings. An admin's EnsureLB
+	// and SetNodes register an unknown cluster with the defaults.
 	RegisterCluster(ctx context.Context, in *RegisterClusterRequest, opts ...grpc.CallOption) (*RegisterClusterResponse, error)
 	// ListClusters returns all clusters, by name.
 	ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (*ListClustersResponse, error)
@@ -86,7 +93,7 @@ type LBServiceClient interface {
 	// RebindCluster frees a cluster's name for a rebuilt cluster. The old claims
 	// keep their load balancers, but get no nodes until they are ensured again.
 	RebindCluster(ctx context.Context, in *RebindClusterRequest, opts ...grpc.CallOption) (*RebindClusterResponse, error)
-	// ReleaseCluster forgets a cluster. Releasing twice is fine.
+	// ReleaseCluster forgets a cluster and revokes its tokens. Releasing twice is fine.
 	ReleaseCluster(ctx context.Context, in *ReleaseClusterRequest, opts ...grpc.CallOption) (*ReleaseClusterResponse, error)
 	// DeriveShareTag returns the ELB tag that stands for a secret.
 	DeriveShareTag(ctx context.Context, in *DeriveShareTagRequest, opts ...grpc.CallOption) (*DeriveShareTagResponse, error)
@@ -100,6 +107,21 @@ type LBServiceClient interface {
 	ListUnclaimedELBs(ctx context.Context, in *ListUnclaimedELBsRequest, opts ...grpc.CallOption) (*ListUnclaimedELBsResponse, error)
 	// DeleteUnclaimedELB deletes one of them, with the aliases that point at it.
 	DeleteUnclaimedELB(ctx context.Context, in *DeleteUnclaimedELBRequest, opts ...grpc.CallOption) (*DeleteUnclaimedELBResponse, error)
+	// PauseELB stops all writes to an ELB, for edits by hand. Requests for it are
+	// still stored.
+	PauseELB(ctx context.Context, in *PauseELBRequest, opts ...grpc.CallOption) (*PauseELBResponse, error)
+	// ResumeELB makes a paused ELB match its claims again, undoing those edits.
+	ResumeELB(ctx context.Context, in *ResumeELBRequest, opts ...grpc.CallOption) (*ResumeELBResponse, error)
+	// CreateToken makes a token, and returns its text this once.
+	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
+	// ListTokens returns the tokens that are valid, without their text.
+	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
+	// RotateToken makes a token's successor. The old one lasts for the overlap.
+	RotateToken(ctx context.Context, in *RotateTokenRequest, opts ...grpc.CallOption) (*RotateTokenResponse, error)
+	// RevokeToken ends a token at once, with its calls and watches.
+	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
+	// Backup streams a consistent copy of the store, for `lbaas restore`.
+	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error)
 }
 
 type lBServiceClient struct {
@@ -299,6 +321,85 @@ func (c *lBServiceClient) DeleteUnclaimedELB(ctx context.Context, in *DeleteUncl
 	return out, nil
 }
 
+func (c *lBServiceClient) PauseELB(ctx context.Context, in *PauseELBRequest, opts ...grpc.CallOption) (*PauseELBResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PauseELBResponse)
+	err := c.cc.Invoke(ctx, LBService_PauseELB_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) ResumeELB(ctx context.Context, in *ResumeELBRequest, opts ...grpc.CallOption) (*ResumeELBResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResumeELBResponse)
+	err := c.cc.Invoke(ctx, LBService_ResumeELB_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateTokenResponse)
+	err := c.cc.Invoke(ctx, LBService_CreateToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTokensResponse)
+	err := c.cc.Invoke(ctx, LBService_ListTokens_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) RotateToken(ctx context.Context, in *RotateTokenRequest, opts ...grpc.CallOption) (*RotateTokenResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RotateTokenResponse)
+	err := c.cc.Invoke(ctx, LBService_RotateToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RevokeTokenResponse)
+	err := c.cc.Invoke(ctx, LBService_RevokeToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lBServiceClient) Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &LBService_ServiceDesc.Streams[1], LBService_Backup_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupRequest, BackupResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type LBService_BackupClient = grpc.ServerStreamingClient[BackupResponse]
+
 // LBServiceServer is the server API for LBService service.
 // All implementations must embed UnimplementedLBServiceServer
 // for forward compatibility.
@@ -329,8 +430,8 @@ type LBServiceServer interface {
 	// WatchLBs sends the current state and then every change. A watcher that
 	// falls behind skips to each claim's latest state.
 	WatchLBs(*WatchLBsRequest, grpc.ServerStreamingServer[WatchLBsResponse]) error
-	// RegisterCluster adds a cluster or replaces its settings. EnsureLB and
-	// SetNodes register an unknown cluster with the defaults.
+	// RegisterCluster adds a cluster or replaces its settings. An admin's EnsureLB
+	// and SetNodes register an unknown cluster with the defaults.
 	RegisterCluster(context.Context, *RegisterClusterRequest) (*RegisterClusterResponse, error)
 	// ListClusters returns all clusters, by name.
 	ListClusters(context.Context, *ListClustersRequest) (*ListClustersResponse, error)
@@ -346,7 +447,7 @@ type LBServiceServer interface {
 	// RebindCluster frees a cluster's name for a rebuilt cluster. The old claims
 	// keep their load balancers, but get no nodes until they are ensured again.
 	RebindCluster(context.Context, *RebindClusterRequest) (*RebindClusterResponse, error)
-	// ReleaseCluster forgets a cluster. Releasing twice is fine.
+	// ReleaseCluster forgets a cluster and revokes its tokens. Releasing twice is fine.
 	ReleaseCluster(context.Context, *ReleaseClusterRequest) (*ReleaseClusterResponse, error)
 	// DeriveShareTag returns the ELB tag that stands for a secret.
 	DeriveShareTag(context.Context, *DeriveShareTagRequest) (*DeriveShareTagResponse, error)
@@ -360,6 +461,21 @@ type LBServiceServer interface {
 	ListUnclaimedELBs(context.Context, *ListUnclaimedELBsRequest) (*ListUnclaimedELBsResponse, error)
 	// DeleteUnclaimedELB deletes one of them, with the aliases that point at it.
 	DeleteUnclaimedELB(context.Context, *DeleteUnclaimedELBRequest) (*DeleteUnclaimedELBResponse, error)
+	// PauseELB stops all writes to an ELB, for edits by hand. Requests for it are
+	// still stored.
+	PauseELB(context.Context, *PauseELBRequest) (*PauseELBResponse, error)
+	// ResumeELB makes a paused ELB match its claims again, undoing those edits.
+	ResumeELB(context.Context, *ResumeELBRequest) (*ResumeELBResponse, error)
+	// CreateToken makes a token, and returns its text this once.
+	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
+	// ListTokens returns the tokens that are valid, without their text.
+	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
+	// RotateToken makes a token's successor. The old one lasts for the overlap.
+	RotateToken(context.Context, *RotateTokenRequest) (*RotateTokenResponse, error)
+	// RevokeToken ends a token at once, with its calls and watches.
+	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// Backup streams a consistent copy of the store, for `lbaas restore`.
+	Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error
 	mustEmbedUnimplementedLBServiceServer()
 }
 
@@ -423,6 +539,27 @@ func (UnimplementedLBServiceServer) ListUnclaimedELBs(context.Context, *ListUncl
 }
 func (UnimplementedLBServiceServer) DeleteUnclaimedELB(context.Context, *DeleteUnclaimedELBRequest) (*DeleteUnclaimedELBResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteUnclaimedELB not implemented")
+}
+func (UnimplementedLBServiceServer) PauseELB(context.Context, *PauseELBRequest) (*PauseELBResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PauseELB not implemented")
+}
+func (UnimplementedLBServiceServer) ResumeELB(context.Context, *ResumeELBRequest) (*ResumeELBResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResumeELB not implemented")
+}
+func (UnimplementedLBServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
+}
+func (UnimplementedLBServiceServer) ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTokens not implemented")
+}
+func (UnimplementedLBServiceServer) RotateToken(context.Context, *RotateTokenRequest) (*RotateTokenResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RotateToken not implemented")
+}
+func (UnimplementedLBServiceServer) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
+}
+func (UnimplementedLBServiceServer) Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error {
+	return status.Error(codes.Unimplemented, "method Backup not implemented")
 }
 func (UnimplementedLBServiceServer) mustEmbedUnimplementedLBServiceServer() {}
 func (UnimplementedLBServiceServer) testEmbeddedByValue()                   {}
@@ -762,6 +899,125 @@ func _LBService_DeleteUnclaimedELB_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LBService_PauseELB_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PauseELBRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).PauseELB(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_PauseELB_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).PauseELB(ctx, req.(*PauseELBRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_ResumeELB_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeELBRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).ResumeELB(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_ResumeELB_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).ResumeELB(ctx, req.(*ResumeELBRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).CreateToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_CreateToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).CreateToken(ctx, req.(*CreateTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_ListTokens_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTokensRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).ListTokens(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_ListTokens_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).ListTokens(ctx, req.(*ListTokensRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_RotateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RotateTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).RotateToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_RotateToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).RotateToken(ctx, req.(*RotateTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_RevokeToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LBServiceServer).RevokeToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LBService_RevokeToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LBServiceServer).RevokeToken(ctx, req.(*RevokeTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LBService_Backup_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(LBServiceServer).Backup(m, &grpc.GenericServerStream[BackupRequest, BackupResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type LBService_BackupServer = grpc.ServerStreamingServer[BackupResponse]
+
 // LBService_ServiceDesc is the grpc.ServiceDesc for LBService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -837,11 +1093,40 @@ var LBService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "DeleteUnclaimedELB",
 			Handler:    _LBService_DeleteUnclaimedELB_Handler,
 		},
+		{
+			MethodName: "PauseELB",
+			Handler:    _LBService_PauseELB_Handler,
+		},
+		{
+			MethodName: "ResumeELB",
+			Handler:    _LBService_ResumeELB_Handler,
+		},
+		{
+			MethodName: "CreateToken",
+			Handler:    _LBService_CreateToken_Handler,
+		},
+		{
+			MethodName: "ListTokens",
+			Handler:    _LBService_ListTokens_Handler,
+		},
+		{
+			MethodName: "RotateToken",
+			Handler:    _LBService_RotateToken_Handler,
+		},
+		{
+			MethodName: "RevokeToken",
+			Handler:    _LBService_RevokeToken_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "WatchLBs",
 			Handler:       _LBService_WatchLBs_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Backup",
+			Handler:       _LBService_Backup_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -35,6 +35,7 @@ type Record struct {
 	//	*Record_Claim
 	//	*Record_Lb
 	//	*Record_Secret
+	//	*Record_Token
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -122,6 +123,15 @@ func (x *Record) GetSecret() *Secret {
 	return nil
 }
 
+func (x *Record) GetToken() *Token {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_Token); ok {
+			return x.Token
+		}
+	}
+	return nil
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -146,6 +156,10 @@ type Record_Secret struct {
 	Secret *Secret `protobuf:"bytes,5,opt,name=secret,proto3,oneof"`
 }
 
+type Record_Token struct {
+	Token *Token `protobuf:"bytes,6,opt,name=token,proto3,oneof"`
+}
+
 func (*Record_Deployment) isRecord_Kind() {}
 
 func (*Record_Cluster) isRecord_Kind() {}
@@ -155,6 +169,8 @@ func (*Record_Claim) isRecord_Kind() {}
 func (*Record_Lb) isRecord_Kind() {}
 
 func (*Record_Secret) isRecord_Kind() {}
+
+func (*Record_Token) isRecord_Kind() {}
 
 // Deployment binds a store to the place whose resources it describes.
 type Deployment struct {
@@ -218,8 +234,12 @@ type Cluster struct {
 	Nodes            []*v1.Node             `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	Uid              string                 `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
 	// The UID before the last rebind, which may not bind the name again.
-	FormerUid     string `protobuf:"bytes,6,opt,name=former_uid,json=formerUid,proto3" json:"former_uid,omitempty"`
-	Drained       bool   `protobuf:"varint,7,opt,name=drained,proto3" json:"drained,omitempty"`
+	FormerUid      string             `protobuf:"bytes,6,opt,name=former_uid,json=formerUid,proto3" json:"former_uid,omitempty"`
+	Drained        bool               `protobuf:"varint,7,opt,name=drained,proto3" json:"drained,omitempty"`
+	Allowance      *v1.Allowance      `protobuf:"bytes,8,opt,name=allowance,proto3" json:"allowance,omitempty"`
+	ServiceAccount *v1.ServiceAccount `protobuf:"bytes,9,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
+	// The nodes came with the cluster's own token, so only its own instances count.
+	Confined      bool `protobuf:"varint,10,opt,name=confined,proto3" json:"confined,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,6 +323,27 @@ func (x *Cluster) GetDrained() bool {
 	return false
 }
 
+func (x *Cluster) GetAllowance() *v1.Allowance {
+	if x != nil {
+		return x.Allowance
+	}
+	return nil
+}
+
+func (x *Cluster) GetServiceAccount() *v1.ServiceAccount {
+	if x != nil {
+		return x.ServiceAccount
+	}
+	return nil
+}
+
+func (x *Cluster) GetConfined() bool {
+	if x != nil {
+		return x.Confined
+	}
+	return false
+}
+
 // ClaimKey names a claim.
 type ClaimKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -380,7 +421,11 @@ type Claim struct {
 	ClusterUid          string       `protobuf:"bytes,9,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	Drained             bool         `protobuf:"varint,10,opt,name=drained,proto3" json:"drained,omitempty"`
 	// Made before its cluster was rebound, so it does not follow the node list.
-	Unbound       bool `protobuf:"varint,11,opt,name=unbound,proto3" json:"unbound,omitempty"`
+	Unbound bool `protobuf:"varint,11,opt,name=unbound,proto3" json:"unbound,omitempty"`
+	// Made with the cluster's own token, so only its own instances count.
+	Confined bool `protobuf:"varint,12,opt,name=confined,proto3" json:"confined,omitempty"`
+	// From a backup, and not yet confirmed by AWS or by its owner.
+	Restored      bool `protobuf:"varint,13,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +537,20 @@ func (x *Claim) GetUnbound() bool {
 	return false
 }
 
+func (x *Claim) GetConfined() bool {
+	if x != nil {
+		return x.Confined
+	}
+	return false
+}
+
+func (x *Claim) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
 // LB is what the owners of a load balancer have in common.
 type LB struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -512,8 +571,11 @@ type LB struct {
 	Footprint  *Footprint   `protobuf:"bytes,9,opt,name=footprint,proto3" json:"footprint,omitempty"`
 	Rejections []*Rejection `protobuf:"bytes,10,rep,name=rejections,proto3" json:"rejections,omitempty"`
 	// The ELB is deleted, and a listing that shows it is behind.
-	Gone          bool           `protobuf:"varint,11,opt,name=gone,proto3" json:"gone,omitempty"`
-	Inherited     []*Inheritance `protobuf:"bytes,12,rep,name=inherited,proto3" json:"inherited,omitempty"`
+	Gone      bool           `protobuf:"varint,11,opt,name=gone,proto3" json:"gone,omitempty"`
+	Inherited []*Inheritance `protobuf:"bytes,12,rep,name=inherited,proto3" json:"inherited,omitempty"`
+	Paused    bool           `protobuf:"varint,13,opt,name=paused,proto3" json:"paused,omitempty"`
+	// The cluster whose claim left last, and whose quota a retained LB counts against.
+	LastCluster   string `protobuf:"bytes,14,opt,name=last_cluster,json=lastCluster,proto3" json:"last_cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +692,20 @@ func (x *LB) GetInherited() []*Inheritance {
 		return x.Inherited
 	}
 	return nil
+}
+
+func (x *LB) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *LB) GetLastCluster() string {
+	if x != nil {
+		return x.LastCluster
+	}
+	return ""
 }
 
 // Footprint is what lbaas may have written for an LB, and cannot tell from AWS
@@ -944,11 +1020,74 @@ func (x *Secret) GetShareTag() string {
 	return ""
 }
 
+// Token is a token that is valid or once was.
+type Token struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Info  *v1.Token              `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
+	// SHA-256 of its text.
+	Hash []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	// It came from a server's admin.token file.
+	FromFile      bool `protobuf:"varint,3,opt,name=from_file,json=fromFile,proto3" json:"from_file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Token) GetInfo() *v1.Token {
+	if x != nil {
+		return x.Info
+	}
+	return nil
+}
+
+func (x *Token) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Token) GetFromFile() bool {
+	if x != nil {
+		return x.FromFile
+	}
+	return false
+}
+
 var File_lbaas_store_v1_records_proto protoreflect.FileDescriptor
 
 const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"\x1clbaas/store/v1/records.proto\x12\x0elbaas.store.v1\x1a\x16lbaas/v1/service.proto\x1a\x17lbaas/v1/settings.proto\"\x8a\x02\n" +
+	"\x1clbaas/store/v1/records.proto\x12\x0elbaas.store.v1\x1a\x16lbaas/v1/service.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xb9\x02\n" +
 	"\x06Record\x12<\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\v2\x1a.lbaas.store.v1.DeploymentH\x00R\n" +
@@ -956,12 +1095,13 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\acluster\x18\x02 \x01(\v2\x17.lbaas.store.v1.ClusterH\x00R\acluster\x12-\n" +
 	"\x05claim\x18\x03 \x01(\v2\x15.lbaas.store.v1.ClaimH\x00R\x05claim\x12$\n" +
 	"\x02lb\x18\x04 \x01(\v2\x12.lbaas.store.v1.LBH\x00R\x02lb\x120\n" +
-	"\x06secret\x18\x05 \x01(\v2\x16.lbaas.store.v1.SecretH\x00R\x06secretB\x06\n" +
+	"\x06secret\x18\x05 \x01(\v2\x16.lbaas.store.v1.SecretH\x00R\x06secret\x12-\n" +
+	"\x05token\x18\x06 \x01(\v2\x15.lbaas.store.v1.TokenH\x00R\x05tokenB\x06\n" +
 	"\x04kind\"G\n" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
-	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xdf\x01\n" +
+	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xf1\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fdns_suffixes\x18\x02 \x03(\tR\vdnsSuffixes\x12,\n" +
@@ -970,11 +1110,15 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x03uid\x18\x05 \x01(\tR\x03uid\x12\x1d\n" +
 	"\n" +
 	"former_uid\x18\x06 \x01(\tR\tformerUid\x12\x18\n" +
-	"\adrained\x18\a \x01(\bR\adrained\"V\n" +
+	"\adrained\x18\a \x01(\bR\adrained\x121\n" +
+	"\tallowance\x18\b \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
+	"\x0fservice_account\x18\t \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\x12\x1a\n" +
+	"\bconfined\x18\n" +
+	" \x01(\bR\bconfined\"V\n" +
 	"\bClaimKey\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xeb\x02\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xa3\x03\n" +
 	"\x05Claim\x12*\n" +
 	"\x03key\x18\x01 \x01(\v2\x18.lbaas.store.v1.ClaimKeyR\x03key\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x1a\n" +
@@ -988,7 +1132,9 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"clusterUid\x12\x18\n" +
 	"\adrained\x18\n" +
 	" \x01(\bR\adrained\x12\x18\n" +
-	"\aunbound\x18\v \x01(\bR\aunbound\"\xc7\x03\n" +
+	"\aunbound\x18\v \x01(\bR\aunbound\x12\x1a\n" +
+	"\bconfined\x18\f \x01(\bR\bconfined\x12\x1a\n" +
+	"\brestored\x18\r \x01(\bR\brestored\"\x82\x04\n" +
 	"\x02LB\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06agreed\x18\x02 \x01(\v2\x12.lbaas.v1.SettingsR\x06agreed\x12\x1b\n" +
@@ -1005,7 +1151,9 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	" \x03(\v2\x19.lbaas.store.v1.RejectionR\n" +
 	"rejections\x12\x12\n" +
 	"\x04gone\x18\v \x01(\bR\x04gone\x129\n" +
-	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\"\xec\x01\n" +
+	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\x12\x16\n" +
+	"\x06paused\x18\r \x01(\bR\x06paused\x12!\n" +
+	"\flast_cluster\x18\x0e \x01(\tR\vlastCluster\"\xec\x01\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
@@ -1027,7 +1175,11 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x04kept\x18\x02 \x01(\v2\x12.lbaas.v1.ListenerR\x04kept\"=\n" +
 	"\x06Secret\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1b\n" +
-	"\tshare_tag\x18\x02 \x01(\tR\bshareTagB;Z9github.com/lbaas-project/lbaas/gen/lbaas/store/v1;storev1b\x06proto3"
+	"\tshare_tag\x18\x02 \x01(\tR\bshareTag\"]\n" +
+	"\x05Token\x12#\n" +
+	"\x04info\x18\x01 \x01(\v2\x0f.lbaas.v1.TokenR\x04info\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x1b\n" +
+	"\tfrom_file\x18\x03 \x01(\bR\bfromFileB;Z9github.com/lbaas-project/lbaas/gen/lbaas/store/v1;storev1b\x06proto3"
 
 var (
 	file_lbaas_store_v1_records_proto_rawDescOnce sync.Once
@@ -1041,23 +1193,27 @@ func file_lbaas_store_v1_records_proto_rawDescGZIP() []byte {
 	return file_lbaas_store_v1_records_proto_rawDescData
 }
 
-var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_lbaas_store_v1_records_proto_goTypes = []any{
-	(*Record)(nil),      // 0: lbaas.store.v1.Record
-	(*Deployment)(nil),  // 1: lbaas.store.v1.Deployment
-	(*Cluster)(nil),     // 2: lbaas.store.v1.Cluster
-	(*ClaimKey)(nil),    // 3: lbaas.store.v1.ClaimKey
-	(*Claim)(nil),       // 4: lbaas.store.v1.Claim
-	(*LB)(nil),          // 5: lbaas.store.v1.LB
-	(*Footprint)(nil),   // 6: lbaas.store.v1.Footprint
-	(*RecordName)(nil),  // 7: lbaas.store.v1.RecordName
-	(*Rejection)(nil),   // 8: lbaas.store.v1.Rejection
-	(*Inheritance)(nil), // 9: lbaas.store.v1.Inheritance
-	(*Secret)(nil),      // 10: lbaas.store.v1.Secret
-	(*v1.Scope)(nil),    // 11: lbaas.v1.Scope
-	(*v1.Node)(nil),     // 12: lbaas.v1.Node
-	(*v1.Settings)(nil), // 13: lbaas.v1.Settings
-	(*v1.Listener)(nil), // 14: lbaas.v1.Listener
+	(*Record)(nil),            // 0: lbaas.store.v1.Record
+	(*Deployment)(nil),        // 1: lbaas.store.v1.Deployment
+	(*Cluster)(nil),           // 2: lbaas.store.v1.Cluster
+	(*ClaimKey)(nil),          // 3: lbaas.store.v1.ClaimKey
+	(*Claim)(nil),             // 4: lbaas.store.v1.Claim
+	(*LB)(nil),                // 5: lbaas.store.v1.LB
+	(*Footprint)(nil),         // 6: lbaas.store.v1.Footprint
+	(*RecordName)(nil),        // 7: lbaas.store.v1.RecordName
+	(*Rejection)(nil),         // 8: lbaas.store.v1.Rejection
+	(*Inheritance)(nil),       // 9: lbaas.store.v1.Inheritance
+	(*Secret)(nil),            // 10: lbaas.store.v1.Secret
+	(*Token)(nil),             // 11: lbaas.store.v1.Token
+	(*v1.Scope)(nil),          // 12: lbaas.v1.Scope
+	(*v1.Node)(nil),           // 13: lbaas.v1.Node
+	(*v1.Allowance)(nil),      // 14: lbaas.v1.Allowance
+	(*v1.ServiceAccount)(nil), // 15: lbaas.v1.ServiceAccount
+	(*v1.Settings)(nil),       // 16: lbaas.v1.Settings
+	(*v1.Listener)(nil),       // 17: lbaas.v1.Listener
+	(*v1.Token)(nil),          // 18: lbaas.v1.Token
 }
 var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	1,  // 0: lbaas.store.v1.Record.deployment:type_name -> lbaas.store.v1.Deployment
@@ -1065,26 +1221,30 @@ var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	4,  // 2: lbaas.store.v1.Record.claim:type_name -> lbaas.store.v1.Claim
 	5,  // 3: lbaas.store.v1.Record.lb:type_name -> lbaas.store.v1.LB
 	10, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
-	11, // 5: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
-	12, // 6: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
-	3,  // 7: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
-	13, // 8: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
-	13, // 9: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
-	3,  // 10: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
-	6,  // 11: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
-	8,  // 12: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
-	9,  // 13: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
-	7,  // 14: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
-	14, // 15: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
-	14, // 16: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
-	14, // 17: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
-	14, // 18: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
-	14, // 19: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	11, // 5: lbaas.store.v1.Record.token:type_name -> lbaas.store.v1.Token
+	12, // 6: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
+	13, // 7: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
+	14, // 8: lbaas.store.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
+	15, // 9: lbaas.store.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
+	3,  // 10: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
+	16, // 11: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
+	16, // 12: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
+	3,  // 13: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
+	6,  // 14: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
+	8,  // 15: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
+	9,  // 16: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
+	7,  // 17: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
+	17, // 18: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
+	17, // 19: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
+	17, // 20: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
+	17, // 21: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
+	17, // 22: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
+	18, // 23: lbaas.store.v1.Token.info:type_name -> lbaas.v1.Token
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_store_v1_records_proto_init() }
@@ -1098,6 +1258,7 @@ func file_lbaas_store_v1_records_proto_init() {
 		(*Record_Claim)(nil),
 		(*Record_Lb)(nil),
 		(*Record_Secret)(nil),
+		(*Record_Token)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1105,7 +1266,7 @@ func file_lbaas_store_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_store_v1_records_proto_rawDesc), len(file_lbaas_store_v1_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
