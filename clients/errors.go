@@ -26,13 +26,13 @@ func (v Violation) String() string {
 // that err lists.
 func Violations(err error) []Violation {
 	var all []Violation
-	for _, v := range detail[*errdetails.BadRequest](err).GetFieldViolations() {
+	for _, v := range Detail[*errdetails.BadRequest](err).GetFieldViolations() {
 		all = append(all, Violation{v.GetField(), v.GetDescription()})
 	}
-	for _, v := range detail[*errdetails.PreconditionFailure](err).GetViolations() {
+	for _, v := range Detail[*errdetails.PreconditionFailure](err).GetViolations() {
 		all = append(all, Violation{v.GetSubject(), v.GetDescription()})
 	}
-	for _, v := range detail[*errdetails.QuotaFailure](err).GetViolations() {
+	for _, v := range Detail[*errdetails.QuotaFailure](err).GetViolations() {
 		all = append(all, Violation{v.GetSubject(), v.GetDescription()})
 	}
 	return all
@@ -42,10 +42,12 @@ func Violations(err error) []Violation {
 // is one when the claim was stored, and is still being pursued, although part
 // of it failed; and when a dry run foresees such a failure.
 func Outcome(err error) *lbaasv1.EnsureLBResponse {
-	return detail[*lbaasv1.EnsureLBResponse](err)
+	return Detail[*lbaasv1.EnsureLBResponse](err)
 }
 
-func detail[T any](err error) (none T) {
+// Detail returns the detail of type T that err carries, such as a
+// *lbaasv1.Disagreement, or nil.
+func Detail[T any](err error) (none T) {
 	for _, d := range status.Convert(err).Details() {
 		if found, ok := d.(T); ok {
 			return found

@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/lbaas-project/lbaas/clients/manifest"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+)
+
+const (
+	finalizer          = "lbaas/cleanup"
+	incumbentFinalizer = "service.kubernetes.io/load-balancer-cleanup" // of cloud-provider-aws
+	lbcFinalizer       = "service.k8s.aws/resources"                   // of aws-load-balancer-controller
+)
+
+// Annotations.
+const (
+	adoptKey      = "lbaas/adopt"
+	secretNameKey = "lbaas/secret-name"
+	secretKeyKey  = "lbaas/secret-key"
+	movingKey     = "lbaas/moving-health-check-port" // the agent's own note; see movePorts
+
+	awsPrefix     = "service.beta.kubernetes.io/aws-load-balancer-"
+	typeKey       = awsPrefix + "type"
+	targetTypeKey = awsPrefix + "nlb-target-type"
+	nodeLabelsKey = awsPrefix + "target-node-labels"
+)
+
+// trimService drops the bulk of a Service. The agent only patches, so nothing is lost.
+func trimService(svc *corev1.Service) {
+	svc.ManagedFields, svc.Labels, svc.OwnerReferences, svc.Spec.Selector = nil, nil, nil, nil
+	delete(svc.Annotations, corev1.LastAppliedConfigAnnotation)
+}
+
+// wantsLB reports whether a Service exists and asks for a load balancer that could be ours.
+func wantsLB(svc *corev1.Service) bool {
+	return svc != nil && svc.DeletionTimestamp == nil && svc.Spec.Type == corev1.ServiceTypeLoadBalancer &&
+		(svc.Spec.LoadBalancerClass == nil || *svc.Spec.LoadBalancerClass == manifest.Class)
+}
+
+// assigned reports whether a Service is the agent's to take. If it is not,
+// although its owner may expect that, it also says why.
+func assigned(svc *corev1.Service, defaultClass bool) (ours bool, whyNot string) {
+	// The other controllers read their annotations letter for letter.
+	lbType := svc.Annotations[typeKey]
+	_, hasTargetType := svc.Annotations[targetTypeKey]
+	adopt, asked := svc.Annotations[adoptKey]
+	switch adopt = strings.ToLower(strings.TrimSpace(adopt)); {
+	case svc.Spec.LoadBalancerClass != nil:
+		return *svc.Spec.LoadBalancerClass == manifest.Class, ""
+	case adopt == "false", !asked && !defaultClass:
+		return false, ""
+	case asked && adopt != "true":
+		return false, fmt.Sprintf("%s is %q; write true or false", adoptKey, adopt)
+	case controllerutil.ContainsFinalizer(svc, lbcFinalizer):
+		return false, "aws-load-balancer-controller serves this Service, so lbaas leaves it alone"
+	case lbType == "nlb-ip", lbType == "external" && hasTargetType:
+		return false, fmt.Sprintf("%s: %s asks for an NLB from aws-load-balancer-controller, so lbaas leaves this Service alone; "+
+			"to get a Classic ELB, remove that annotation and %s", typeKey, lbType, targetTypeKey)
+	case !defaultClass && lbType != "external":
+		return false, fmt.Sprintf("%s needs %s: external as well, which makes cloud-provider-aws let go of the Service", adoptKey, typeKey)
+	}
+	return true, ""
+}
+
+// unknownKeys warns of annotations that look like ours. A slip in the name of
+// the Secret's key would otherwise give a Service an ELB of its own, silently.
+func unknownKeys(svc *corev1.Service) (warnings []string) {
+	known := []string{adoptKey, "lbaas/retain", secretNameKey, secretKeyKey}
+	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
+		if strings.HasPrefix(key, "lbaas/") && !slices.Contains(known, key) {
+			warnings = append(warnings, fmt.Sprintf("%s is ignored; lbaas knows %s", key, strings.Join(known, ", ")))
+		}
+	}
+	return warnings
+}
+
+// claimOf maps a Service to its request.
+func claimOf(svc *corev1.Service, cluster string) *lbaasv1.EnsureLBRequest {
+	s := manifest.Service{
+		Namespace:                svc.Namespace,
+		Name:                     svc.Name,
+		UID:                      string(svc.UID),
+		Annotations:              svc.Annotations,
+		LoadBalancerSourceRanges: svc.Spec.LoadBalancerSourceRanges,
+		LoadBalancerIP:           svc.Spec.LoadBalancerIP,
+		SessionAffinity:          string(svc.Spec.SessionAffinity),
+		HealthCheckNodePort:      svc.Spec.HealthCheckNodePort,
+	}
+	for _, p := range svc.Spec.Ports {
+		s.Ports = append(s.Ports, manifest.Port{Name: p.Name, Protocol: string(p.Protocol), Port: p.Port, NodePort: p.NodePort})
+	}
+	return s.Request(cluster)
+}
+
+func hasAddress(svc *corev1.Service) bool { return len(svc.Status.LoadBalancer.Ingress) > 0 }
+
+// incumbentELB returns the name that cloud-provider-aws gives a Service's ELB.
+func incumbentELB(svc *corev1.Service) string {
+	name := "a" + strings.ReplaceAll(string(svc.UID), "-", "")
+	return name[:min(len(name), 32)]
+}
+
+func adoptionOf(svc *corev1.Service) lbaasv1.Adoption {
+	incumbents := func(ingress corev1.LoadBalancerIngress) bool {
+		return strings.HasPrefix(strings.TrimPrefix(ingress.Hostname, "internal-"), incumbentELB(svc)+"-")
+	}
+	switch {
+	case slices.ContainsFunc(svc.Status.LoadBalancer.Ingress, incumbents):
+		return lbaasv1.Adoption_ADOPTION_REQUIRED
+	case hasAddress(svc), controllerutil.ContainsFinalizer(svc, incumbentFinalizer):
+		return lbaasv1.Adoption_ADOPTION_UNSPECIFIED
+	}
+	return lbaasv1.Adoption_ADOPTION_SKIPPED
+}
