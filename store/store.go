@@ -4,6 +4,11 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
 )
@@ -12,12 +17,23 @@ import (
 // data of a later one.
 const Format = 1
 
-// Store is durable storage for records.
+// CheckFormat returns an error unless this release reads data marked as found.
+func CheckFormat(found string) error {
+	switch n, err := strconv.Atoi(found); {
+	case err != nil || n < 1:
+		return fmt.Errorf("its format is %.20q, which no release of lbaas writes", found)
+	case n > Format:
+		return fmt.Errorf("its format is %q, and this release reads up to %d; use the release that wrote it, or a later one", found, Format)
+	}
+	return nil
+}
+
+// Store is durable storage for records. It is safe for concurrent use.
 type Store interface {
-	// Load returns every record.
+	// Load returns every record, as they stood between two commits.
 	Load(ctx context.Context) ([]*storev1.Record, error)
 	// Commit makes the writes in order, all or none. Once it has returned nil
-	// they survive a crash or a power cut.
+	// they survive a crash or a power cut. After an error, either may be the case.
 	Commit(ctx context.Context, writes []Write) error
 }
 
@@ -25,6 +41,17 @@ type Store interface {
 type Write struct {
 	Record *storev1.Record
 	Delete bool
+}
+
+// Value returns the bytes to keep under the record's key: none for a deletion.
+func (w Write) Value() ([]byte, error) {
+	switch {
+	case w.Record.GetKind() == nil:
+		return nil, errors.New("a record of no kind has no key")
+	case w.Delete:
+		return nil, nil
+	}
+	return proto.Marshal(w.Record)
 }
 
 // Key returns the name under which a record is kept. It is a stored format.
