@@ -1,0 +1,102 @@
+package replica
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// ErrMismatch is the error of a replica whose key or admin token is not the leader's.
+var ErrMismatch = errors.New("every replica needs the same server.key and admin.token")
+
+var errKeyDeleted = errors.New("this replica's election key was deleted")
+
+// candidate is what a replica puts up for election. Replicas of different
+// releases read each other's.
+type candidate struct {
+	Address string `json:"address"`
+	// These let replicas compare their secrets without showing them to etcd.
+	KeyProof   []byte `json:"keyProof"`
+	TokenProof []byte `json:"tokenProof"`
+}
+
+func newCandidate(opts Options) candidate {
+	prove := func(text string) []byte {
+		mac := hmac.New(sha256.New, opts.Key)
+		mac.Write([]byte(text))
+		return mac.Sum(nil)
+	}
+	return candidate{opts.Address, prove("replica key"), prove("replica token " + opts.AdminToken)}
+}
+
+func (c candidate) mayJoin(leader candidate) error {
+	switch {
+	case !hmac.Equal(c.KeyProof, leader.KeyProof):
+		return fmt.Errorf("%w, and the leader at %s has another server.key; copy it here", ErrMismatch, leader.Address)
+	case !hmac.Equal(c.TokenProof, leader.TokenProof):
+		return fmt.Errorf("%w, and the leader at %s has another admin.token; copy it here", ErrMismatch, leader.Address)
+	}
+	return nil
+}
+
+// standing is the election at one revision.
+type standing struct {
+	revision int64
+	leader   candidate
+	lease    clientv3.LeaseID // the leader's, or NoLease if there is none
+}
+
+// look reads who leads, and fails if that is a replica which this one must not join.
+func (r *Replica) look(ctx context.Context) (s standing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.opts.TTL/3)
+	defer cancel()
+	reply, err := r.client.Get(ctx, r.election+"/", clientv3.WithFirstCreate()...)
+	if err != nil {
+		return s, fmt.Errorf("asking etcd who leads: %w", err)
+	}
+	if s.revision = reply.Header.Revision; len(reply.Kvs) == 0 {
+		return s, nil
+	}
+	first := reply.Kvs[0]
+	s.lease = clientv3.LeaseID(first.Lease)
+	if err := json.Unmarshal(first.Value, &s.leader); err != nil {
+		return s, fmt.Errorf("etcd key %s is not a replica's: %w", first.Key, err)
+	}
+	return s, r.self.mayJoin(s.leader)
+}
+
+// observe keeps the leader's address current for as long as the lease holds.
+// It ends the lease of a replica that was elected and no longer leads.
+// Unlike Election.Observe, it also shows when nobody leads.
+func (r *Replica) observe(lease *Lease, elected *atomic.Bool) {
+	defer r.follow("")
+	ctx := clientv3.WithRequireLeader(lease.ctx)
+	for pause(ctx, 10*time.Millisecond) {
+		led := elected.Load()
+		s, err := r.look(ctx)
+		switch {
+		case errors.Is(err, ErrMismatch):
+			lease.end(err)
+		case err != nil:
+			pause(ctx, r.opts.TTL/20)
+			continue
+		case led && s.lease != lease.id:
+			lease.end(errKeyDeleted)
+		case s.leader.Address == r.self.Address: // this replica, or an earlier run of it
+			r.follow("")
+		default:
+			r.follow(s.leader.Address)
+		}
+		// A watch on a member that has gone silent shows nothing, hence the limit.
+		watching, cancel := context.WithTimeout(ctx, r.opts.TTL/3)
+		<-r.client.Watch(watching, r.election+"/", clientv3.WithPrefix(), clientv3.WithRev(s.revision+1))
+		cancel()
+	}
+}
