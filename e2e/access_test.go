@@ -10,13 +10,14 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
 // expectRefused checks that the ELB hangs up on a visitor.
-func (s *scenario) expectRefused(v visitor) {
+func (s *scenario) expectRefused(v rig.Visitor) {
 	s.t.Helper()
-	r, err := v.get(s.ctx)
+	r, err := v.Get(s.ctx)
 	if !errors.Is(err, syscall.ECONNRESET) && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, io.EOF) {
 		s.t.Errorf("want the connection refused, got %v, %v", r, err)
 	}
@@ -31,11 +32,11 @@ func TestNodesSeeTheClientsAddress(t *testing.T) {
 		t.Run(via, func(t *testing.T) {
 			s := newScenario(t, traffic)
 			v := s.visitor(s.ensure(web("blue").with(setting)), 80, customer)
-			if r := must(v.get(s.ctx))(t); r.Client != customer || r.Via != via {
+			if r := rig.Must(v.Get(s.ctx))(t); r.Client != customer || r.Via != via {
 				t.Errorf("want client %s via %s, got %v", customer, via, r)
 			}
 			s.ensure(web("blue"))
-			if r := must(v.get(s.ctx))(t); r.Client == customer || r.Via != sandbox.ViaConnection {
+			if r := rig.Must(v.Get(s.ctx))(t); r.Client == customer || r.Via != sandbox.ViaConnection {
 				t.Errorf("without the setting, want only the ELB's address, got %v", r)
 			}
 		})
@@ -45,7 +46,7 @@ func TestNodesSeeTheClientsAddress(t *testing.T) {
 func TestClientOutsideTheRangesIsRefused(t *testing.T) {
 	s := newScenario(t, traffic)
 	lb := s.ensure(web("blue").from("198.51.100.0/24"))
-	must(s.visitor(lb, 80, customer).get(s.ctx))(t)
+	rig.Must(s.visitor(lb, 80, customer).Get(s.ctx))(t)
 	s.expectRefused(s.visitor(lb, 80, "198.51.101.7"))
 }
 
@@ -57,7 +58,7 @@ func TestExtraGroupAloneAdmitsAClient(t *testing.T) {
 	s.expectRefused(office)
 
 	s.ensure(closed.with(annotations{"aws-load-balancer-extra-security-groups": s.newGroup("office")}))
-	check(t, same("cluster", must(office.get(s.ctx))(t).Cluster, "blue"))
+	rig.Check(t, rig.Same("cluster", rig.Must(office.Get(s.ctx))(t).Cluster, "blue"))
 	s.expectRefused(s.visitor(lb, 80, customer))
 }
 
@@ -65,7 +66,7 @@ func TestHostnameResolvesUntilTheDelete(t *testing.T) {
 	s := newScenario(t, traffic)
 	name := s.hostname("shop") + "."
 	lookUp := func(name string, kind uint16) *dns.Msg {
-		return must(dns.ExchangeContext(s.ctx, new(dns.Msg).SetQuestion(name, kind), s.sandbox.DNSAddress()))(t)
+		return rig.Must(dns.ExchangeContext(s.ctx, new(dns.Msg).SetQuestion(name, kind), s.sandbox.DNSAddress()))(t)
 	}
 	c := web("blue").with(annotations{"hostname": name})
 	lb := s.ensure(c)
@@ -76,10 +77,10 @@ func TestHostnameResolvesUntilTheDelete(t *testing.T) {
 		t.Fatalf("%s resolves to %v and %v", name, addresses, services)
 	}
 	service := services[0].(*dns.SRV)
-	check(t, same("the ELB behind the name", bare(service.Target), bare(lb.GetDnsName())))
-	v := s.visitorAt(net.JoinHostPort(addresses[0].(*dns.A).A.String(), fmt.Sprint(service.Port)), false, customer)
-	check(t, same("cluster", must(v.get(s.ctx))(t).Cluster, "blue"))
+	rig.Check(t, rig.Same("the ELB behind the name", bare(service.Target), bare(lb.GetDnsName())))
+	v := rig.VisitAt(s.sandbox, net.JoinHostPort(addresses[0].(*dns.A).A.String(), fmt.Sprint(service.Port)), false, customer)
+	rig.Check(t, rig.Same("cluster", rig.Must(v.Get(s.ctx))(t).Cluster, "blue"))
 
 	s.delete(c)
-	check(t, same("the answer after the delete", dns.RcodeToString[lookUp(name, dns.TypeA).Rcode], "NXDOMAIN"))
+	rig.Check(t, rig.Same("the answer after the delete", dns.RcodeToString[lookUp(name, dns.TypeA).Rcode], "NXDOMAIN"))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -41,14 +42,14 @@ func (sh shell) run(command string, more ...string) (string, error) {
 // do runs a command that must succeed.
 func (sh shell) do(command string, more ...string) string {
 	sh.t.Helper()
-	return strings.TrimSpace(must(sh.run(command, more...))(sh.t))
+	return strings.TrimSpace(rig.Must(sh.run(command, more...))(sh.t))
 }
 
 // gives checks the JSON that a JMESPath query picks from a command's reply.
 func (sh shell) gives(command, query string, want ...any) {
 	sh.t.Helper()
-	got := must(json.Marshal(json.RawMessage(sh.do(command, "--query", query))))(sh.t)
-	if err := same("aws "+command, string(got), string(must(json.Marshal(want))(sh.t))); err != nil {
+	got := rig.Must(json.Marshal(json.RawMessage(sh.do(command, "--query", query))))(sh.t)
+	if err := rig.Same("aws "+command, string(got), string(rig.Must(json.Marshal(want))(sh.t))); err != nil {
 		sh.t.Error(err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lbaas-project/lbaas/clients"
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -78,7 +79,7 @@ func (s *scenario) ensure(c claim) *lbaasv1.LB {
 
 func (s *scenario) ensureAs(state lbaasv1.State, c claim) *lbaasv1.LB {
 	s.t.Helper()
-	lb := must(s.server.EnsureLB(s.ctx, c.EnsureLBRequest))(s.t).GetLb()
+	lb := rig.Must(s.server.EnsureLB(s.ctx, c.EnsureLBRequest))(s.t).GetLb()
 	if lb.GetState() != state {
 		s.t.Fatalf("want %s, got %v", state, lb)
 	}
@@ -108,13 +109,13 @@ func (s *scenario) refuse(c claim, code codes.Code, mention string) {
 
 func (s *scenario) describe(c claim) *lbaasv1.LB {
 	s.t.Helper()
-	return must(s.server.DescribeLB(s.ctx, &lbaasv1.DescribeLBRequest{Cluster: c.Cluster, Namespace: c.Namespace, Name: c.Name}))(s.t).GetLb()
+	return rig.Must(s.server.DescribeLB(s.ctx, &lbaasv1.DescribeLBRequest{Cluster: c.Cluster, Namespace: c.Namespace, Name: c.Name}))(s.t).GetLb()
 }
 
 func (s *scenario) delete(c claim) {
 	s.t.Helper()
-	reply := must(s.server.DeleteLB(s.ctx, &lbaasv1.DeleteLBRequest{Cluster: c.Cluster, Namespace: c.Namespace, Name: c.Name}))(s.t)
-	check(s.t, same("found", reply.GetFound(), true))
+	reply := rig.Must(s.server.DeleteLB(s.ctx, &lbaasv1.DeleteLBRequest{Cluster: c.Cluster, Namespace: c.Namespace, Name: c.Name}))(s.t)
+	rig.Check(s.t, rig.Same("found", reply.GetFound(), true))
 }
 
 func (s *scenario) setNodes(cluster string, ids []string) {
@@ -123,5 +124,5 @@ func (s *scenario) setNodes(cluster string, ids []string) {
 	for _, id := range ids {
 		request.Nodes = append(request.Nodes, &lbaasv1.Node{InstanceId: id, Labels: map[string]string{"id": id}})
 	}
-	must(s.server.SetNodes(s.ctx, request))(s.t)
+	rig.Must(s.server.SetNodes(s.ctx, request))(s.t)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"google.golang.org/grpc/codes"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
 const officeRange = "203.0.113.0/24"
@@ -16,7 +18,7 @@ const officeRange = "203.0.113.0/24"
 // newGroup makes another team's group, which admits officeRange on port 80.
 func (s *scenario) newGroup(name string) string {
 	s.t.Helper()
-	id := *must(s.aws.ec2.CreateSecurityGroup(s.ctx, &ec2.CreateSecurityGroupInput{
+	id := *rig.Must(s.aws.ec2.CreateSecurityGroup(s.ctx, &ec2.CreateSecurityGroupInput{
 		VpcId: &s.vpc, GroupName: new(s.deployment + "-" + name), Description: new("made by the tests of lbaas"),
 	}))(s.t).GroupId
 	s.already(func() error { return s.admit(id, officeRange, 80) })
@@ -38,7 +40,7 @@ func tcpRule(source string, port int32) ec2types.IpPermission {
 func (s *scenario) untouched(group string) func() error {
 	return func() error {
 		groups, err := s.aws.groups(s.ctx)
-		return errors.Join(err, same("rules", rulesOf(groups[group]), []string{"tcp 80-80 from " + officeRange}), same("tags", len(groups[group].Tags), 0))
+		return errors.Join(err, rig.Same("rules", rulesOf(groups[group]), []string{"tcp 80-80 from " + officeRange}), rig.Same("tags", len(groups[group].Tags), 0))
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
 // holding is one thing in AWS that belongs to a deployment.
@@ -106,7 +108,7 @@ func (s *scenario) holds(kind string, want ...string) func() error {
 				names = append(names, h.name)
 			}
 		}
-		return errors.Join(err, same(kind+"s", names, want))
+		return errors.Join(err, rig.Same(kind+"s", names, want))
 	}
 }
 

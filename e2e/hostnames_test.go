@@ -6,6 +6,7 @@ import (
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"google.golang.org/grpc/codes"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -32,14 +33,14 @@ func TestHostnameMovesOnlyOnceItIsFree(t *testing.T) {
 func TestSomeoneElsesRecordIsLeftAlone(t *testing.T) {
 	s := newScenario(t, hostedZone, nameConflicts)
 	taken := s.hostname("taken")
-	check(t, s.aws.changeRecord(s.ctx, r53types.ChangeActionCreate, r53types.ResourceRecordSet{
+	rig.Check(t, s.aws.changeRecord(s.ctx, r53types.ChangeActionCreate, r53types.ResourceRecordSet{
 		Name: &taken, Type: r53types.RRTypeA, TTL: new(int64(60)), ResourceRecords: []r53types.ResourceRecord{{Value: new("192.0.2.7")}},
 	}))
 
 	c := web("blue").with(annotations{"hostname": taken + "," + s.hostname("free")})
 	s.ensureFails(c, codes.FailedPrecondition, taken)
 	lb := s.describe(c)
-	check(t, same("state", lb.GetState(), lbaasv1.State_STATE_DEGRADED))
+	rig.Check(t, rig.Same("state", lb.GetState(), lbaasv1.State_STATE_DEGRADED))
 	want := s.plain(s.blue)
 	want.Hostnames = []string{s.hostname("free")}
 	s.expect(lb, want)

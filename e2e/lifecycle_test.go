@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -69,7 +70,7 @@ func TestREST(t *testing.T) {
 		for _, health := range described.GetLb().GetInstanceHealth() {
 			reported = append(reported, health.GetInstanceId())
 		}
-		return same("instances with a health", reported, s.blue)
+		return rig.Same("instances with a health", reported, s.blue)
 	})
 
 	s.rest(http.MethodDelete, path, "", new(lbaasv1.DeleteLBResponse))
@@ -96,7 +97,7 @@ spec:
 
 	s.lbaas(manifest, "apply", "-f", "-", "--cluster", "blue")
 	var described lbaasv1.DescribeLBResponse
-	check(t, protojson.Unmarshal(s.lbaas("", "describe", "blue/shop/web", "-o", "json"), &described))
+	rig.Check(t, protojson.Unmarshal(s.lbaas("", "describe", "blue/shop/web", "-o", "json"), &described))
 	want := s.plain(s.blue)
 	want.CrossZone = true
 	s.expect(described.GetLb(), want)
@@ -107,7 +108,7 @@ spec:
 
 	s.lbaas(manifest, "delete", "-f", "-", "--cluster", "blue")
 	s.already(s.holds("ELB"))
-	check(t, same("claims", string(must(json.Marshal(json.RawMessage(s.lbaas("", "get", "-o", "json"))))(t)), `{"lbs":[]}`))
+	rig.Check(t, rig.Same("claims", string(rig.Must(json.Marshal(json.RawMessage(s.lbaas("", "get", "-o", "json"))))(t)), `{"lbs":[]}`))
 }
 
 func TestInternalLBKeepsItsScheme(t *testing.T) {
@@ -136,16 +137,16 @@ func TestPurgeRemovesOnlyItsOwnDeployment(t *testing.T) {
 
 	stranger := *s.aws
 	stranger.deployment = s.deployment + "x"
-	check(t, stranger.purge(s.ctx))
+	rig.Check(t, stranger.purge(s.ctx))
 	want := s.plain(s.blue)
 	want.Hostnames = []string{s.hostname("shop")}
 	s.expect(lb, want)
 
 	kinds := map[string]int{}
-	for _, h := range must(s.aws.holdings(s.ctx))(t) {
+	for _, h := range rig.Must(s.aws.holdings(s.ctx))(t) {
 		kinds[h.kind] = 1
 	}
-	check(t, same("kinds found", kinds, map[string]int{"record": 1, "ELB": 1, "node rule": 1, "group": 1}))
+	rig.Check(t, rig.Same("kinds found", kinds, map[string]int{"record": 1, "ELB": 1, "node rule": 1, "group": 1}))
 	s.eventually(func() error { return s.aws.purge(s.ctx) })
 	if _, err := s.aws.describe(s.ctx, lb.GetAwsName()); err == nil {
 		t.Error("the ELB is still there")

@@ -8,19 +8,13 @@ package e2e
 import (
 	"context"
 	"flag"
-	"fmt"
-	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
 // Targets are chosen by flags, since a variable left set could opt in by accident.
@@ -34,11 +28,8 @@ var (
 	awsCLI       = flag.String("aws-cli", "", "`path` of an aws CLI, to check the sandbox's wire format with")
 )
 
-var (
-	// interrupted ends on Ctrl-C, so that scenarios fail and clean up.
-	interrupted context.Context
-	binDir      string
-)
+// interrupted ends on Ctrl-C, so that scenarios fail and clean up.
+var interrupted context.Context
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -48,12 +39,7 @@ func TestMain(m *testing.M) {
 	interrupted, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(interrupted, stop) // a second signal ends the process at once
 
-	var err error
-	if binDir, err = os.MkdirTemp("", "lbaas-e2e"); err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(binDir)
-	m.Run()
+	rig.Main(m)
 }
 
 // widenParallelism replaces the default of one test per core, since scenarios
@@ -71,29 +57,4 @@ func widenParallelism() {
 	if err := flag.Set("test.parallel", width); err != nil {
 		log.Fatal(err)
 	}
-}
-
-// binary builds lbaas, with the race detector if the tests have it.
-var binary = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(binDir, "lbaas")
-	args := []string{"build", "-o", path, "-buildvcs=false", "-ldflags=-w"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if out, err := exec.Command("go", append(args, "../cmd/lbaas")...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building lbaas: %w\n%s", err, out)
-	}
-	return path, dependOnSources()
-})
-
-// dependOnSources lists the module's folders. go test reuses a pass until
-// something that the test itself read has changed, and does not see what
-// go build reads.
-func dependOnSources() error {
-	return fs.WalkDir(os.DirFS(".."), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
 }

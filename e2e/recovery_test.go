@@ -8,6 +8,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -74,27 +75,27 @@ func TestDriftIsRepaired(t *testing.T) {
 	s.expect(lb, want)
 
 	ctx, api, name := s.ctx, s.aws.elb, new(lb.GetAwsName())
-	must(api.DeleteLoadBalancerListeners(ctx, &elb.DeleteLoadBalancerListenersInput{LoadBalancerName: name, LoadBalancerPorts: []int32{81}}))(t)
+	rig.Must(api.DeleteLoadBalancerListeners(ctx, &elb.DeleteLoadBalancerListenersInput{LoadBalancerName: name, LoadBalancerPorts: []int32{81}}))(t)
 	s.deregister(*name, s.blue[0])
-	must(api.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{
+	rig.Must(api.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{
 		LoadBalancerName: name, Instances: []elbtypes.Instance{{InstanceId: &s.green[0]}},
 	}))(t)
-	must(api.ConfigureHealthCheck(ctx, &elb.ConfigureHealthCheckInput{LoadBalancerName: name, HealthCheck: &elbtypes.HealthCheck{
+	rig.Must(api.ConfigureHealthCheck(ctx, &elb.ConfigureHealthCheckInput{LoadBalancerName: name, HealthCheck: &elbtypes.HealthCheck{
 		Target: new("TCP:22"), Interval: new(int32(30)), Timeout: new(int32(5)), HealthyThreshold: new(int32(9)), UnhealthyThreshold: new(int32(9)),
 	}}))(t)
-	must(api.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
+	rig.Must(api.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
 		LoadBalancerName: name, LoadBalancerAttributes: &elbtypes.LoadBalancerAttributes{ConnectionSettings: &elbtypes.ConnectionSettings{IdleTimeout: new(int32(5))}},
 	}))(t)
-	must(api.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{*name}, Tags: []elbtypes.TagKeyOnly{{Key: new("team")}}}))(t)
-	for id, group := range must(s.aws.groups(ctx))(t) {
+	rig.Must(api.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{*name}, Tags: []elbtypes.TagKeyOnly{{Key: new("team")}}}))(t)
+	for id, group := range rig.Must(s.aws.groups(ctx))(t) {
 		if *group.GroupName == s.deployment+"-"+*name {
-			check(t, s.aws.revoke(ctx, id, tcpRule(everyone, 80)))
-			check(t, s.admit(id, officeRange, 22))
+			rig.Check(t, s.aws.revoke(ctx, id, tcpRule(everyone, 80)))
+			rig.Check(t, s.admit(id, officeRange, 22))
 		}
 	}
-	for _, h := range must(s.aws.holdings(ctx))(t) {
+	for _, h := range rig.Must(s.aws.holdings(ctx))(t) {
 		if h.kind == "node rule" || h.kind == "record" {
-			check(t, h.remove())
+			rig.Check(t, h.remove())
 		}
 	}
 	s.eventually(s.has(lb, want))
@@ -114,7 +115,7 @@ func TestOneUnreadableELBDoesNotStopRepairs(t *testing.T) {
 
 func (s *scenario) deregister(elbName, instance string) {
 	s.t.Helper()
-	must(s.aws.elb.DeregisterInstancesFromLoadBalancer(s.ctx, &elb.DeregisterInstancesFromLoadBalancerInput{
+	rig.Must(s.aws.elb.DeregisterInstancesFromLoadBalancer(s.ctx, &elb.DeregisterInstancesFromLoadBalancerInput{
 		LoadBalancerName: &elbName, Instances: []elbtypes.Instance{{InstanceId: &instance}},
 	}))(s.t)
 }
@@ -128,6 +129,6 @@ func TestDeletedELBComesBackUnderItsHostname(t *testing.T) {
 	lb := s.ensure(c)
 	s.expect(lb, want)
 
-	must(s.aws.elb.DeleteLoadBalancer(s.ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: new(lb.GetAwsName())}))(t)
+	rig.Must(s.aws.elb.DeleteLoadBalancer(s.ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: new(lb.GetAwsName())}))(t)
 	s.eventually(func() error { return s.has(s.describe(c), want)() })
 }

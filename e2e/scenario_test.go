@@ -5,14 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
 // scenario is one test's server and target. Its deployment name is unique, and
@@ -26,7 +24,7 @@ type scenario struct {
 	secret     string // unique too, since a secret finds any deployment's ELB
 	aws        *account
 
-	server  *server // nil while stopped
+	server  *rig.Server // nil while stopped
 	dataDir string
 	log     bytes.Buffer // of all its servers; read it only while stopped
 }
@@ -42,7 +40,7 @@ func newScenario(t *testing.T, needs ...feature) *scenario {
 			t.Skip(reason)
 		}
 	}
-	must(binary())(t)
+	rig.Must(rig.Lbaas())(t)
 
 	// The test timeout skips clean-ups, so where they matter a scenario gives up well before it.
 	limit := 3 * s.patience
@@ -55,7 +53,7 @@ func newScenario(t *testing.T, needs ...feature) *scenario {
 	s.ctx, cancel = context.WithTimeout(interrupted, limit)
 	t.Cleanup(cancel)
 
-	s.aws = must(openAccount(s.ctx, s.target, s.deployment))(t)
+	s.aws = rig.Must(openAccount(s.ctx, s.target, s.deployment))(t)
 	t.Cleanup(s.cleanUp)
 	s.start()
 	s.setNodes("blue", s.blue)
@@ -70,7 +68,7 @@ func (s *scenario) cleanUp() {
 		s.t.Logf("the server's log:\n%s", &s.log)
 	}
 	s.ctx = context.WithoutCancel(s.ctx)
-	if err := s.poll(s.patience, func() error { return s.aws.purge(s.ctx) }); err != nil {
+	if err := rig.Poll(s.ctx, s.patience, func() error { return s.aws.purge(s.ctx) }); err != nil {
 		s.t.Errorf("remove by hand what is named or tagged %s: %v", s.deployment, err)
 	}
 }
@@ -78,25 +76,13 @@ func (s *scenario) cleanUp() {
 // eventually waits for something that lbaas does in the background.
 func (s *scenario) eventually(holds func() error) {
 	s.t.Helper()
-	check(s.t, s.poll(s.patience, holds))
+	rig.Check(s.t, rig.Poll(s.ctx, s.patience, holds))
 }
 
 // already checks something that was done before the last call returned.
 func (s *scenario) already(holds func() error) {
 	s.t.Helper()
-	check(s.t, s.poll(s.lag, holds))
-}
-
-// poll tries at least once, and returns the last error.
-func (s *scenario) poll(limit time.Duration, holds func() error) (last error) {
-	ctx, cancel := context.WithTimeout(s.ctx, limit)
-	defer cancel()
-	pauses := &backoff.ExponentialBackOff{InitialInterval: s.patience / 20_000, Multiplier: 1.3, MaxInterval: s.patience / 200}
-	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) {
-		last = holds()
-		return none, last
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
-	return last
+	rig.Check(s.t, rig.Poll(s.ctx, s.lag, holds))
 }
 
 // withoutWrites fails the scenario if the server writes to AWS while do runs.
@@ -109,14 +95,14 @@ func (s *scenario) withoutWrites(do func()) {
 	}
 	before := len(s.calls.writes())
 	do()
-	check(s.t, same("writes", s.calls.writes()[before:], nil))
+	rig.Check(s.t, rig.Same("writes", s.calls.writes()[before:], nil))
 }
 
 // awaitSweeps returns once the server has acted on a few more sweeps.
 func (s *scenario) awaitSweeps() {
 	s.t.Helper()
 	enough := s.calls.sweeps() + 3
-	s.eventually(func() error { return same("sweeps", min(s.calls.sweeps(), enough), enough) })
+	s.eventually(func() error { return rig.Same("sweeps", min(s.calls.sweeps(), enough), enough) })
 }
 
 // sweepOften is the server's flag for scenarios that wait for a sweep.
@@ -125,28 +111,8 @@ func (s *scenario) sweepOften() string { return fmt.Sprint("--sweep-interval=", 
 // hostname returns a name of the scenario's own in the target's zone.
 func (s *scenario) hostname(label string) string { return label + "-" + s.deployment + "." + s.zone }
 
-// same compares two values. The order of a list of strings does not matter.
-func same[T any](what string, got, want T) error {
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
-		return fmt.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-	return nil
+// visitor returns a client of one of an LB's ports, at the address from.
+func (s *scenario) visitor(lb *lbaasv1.LB, port int32, from string) rig.Visitor {
+	s.t.Helper()
+	return rig.Visit(s.t, s.sandbox, lb.GetAwsName(), port, from)
 }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// must unwraps a call's results, as in must(os.ReadFile(name))(t).
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }

@@ -14,6 +14,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -94,7 +95,7 @@ func (s *scenario) has(lb *lbaasv1.LB, want shape) func() error {
 			return err
 		}
 		got, err := s.aws.shapeOf(s.ctx, described)
-		return errors.Join(err, same("address", lb.GetDnsName(), *described.DNSName), same("load balancer", got, want))
+		return errors.Join(err, rig.Same("address", lb.GetDnsName(), *described.DNSName), rig.Same("load balancer", got, want))
 	}
 }
 

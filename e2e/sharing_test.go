@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
@@ -17,12 +18,12 @@ func TestSharingJoinAndLeave(t *testing.T) {
 	green := s.shared("green").with(annotations{"hostname": s.hostname("green") + "," + s.hostname("both")})
 	s.ensure(blue)
 	lb := s.ensure(green)
-	check(t, same("owners", lb.GetOwnerCount(), 2))
+	rig.Check(t, rig.Same("owners", lb.GetOwnerCount(), 2))
 	s.already(s.holds("ELB", lb.GetAwsName()))
 	want := s.plain(s.bothClusters())
 	want.Hostnames = []string{s.hostname("blue"), s.hostname("green"), s.hostname("both")}
 	s.expect(lb, want)
-	tags := fmt.Sprint(must(s.aws.tags(s.ctx, lb.GetAwsName()))(t))
+	tags := fmt.Sprint(rig.Must(s.aws.tags(s.ctx, lb.GetAwsName()))(t))
 
 	s.restart()
 	s.delete(blue)
@@ -44,7 +45,7 @@ func TestSharingRefusesAJoinerThatDiffers(t *testing.T) {
 	lb := s.ensure(s.shared("blue"))
 	s.refuse(s.shared("green").with(annotations{"aws-load-balancer-connection-idle-timeout": "90"}), codes.FailedPrecondition, "idleTimeout")
 	s.expect(lb, s.plain(s.blue))
-	check(t, same("owners", s.describe(web("blue")).GetOwnerCount(), 1))
+	rig.Check(t, rig.Same("owners", s.describe(web("blue")).GetOwnerCount(), 1))
 }
 
 func TestSharingHoldsAChangeUntilAllAgree(t *testing.T) {
@@ -61,7 +62,7 @@ func TestSharingHoldsAChangeUntilAllAgree(t *testing.T) {
 
 	s.ensure(s.shared("green").https(renewed))
 	s.expect(lb, s.plain(s.bothClusters()).https(renewed))
-	check(t, same("blue's state", s.describe(web("blue")).GetState(), lbaasv1.State_STATE_READY))
+	rig.Check(t, rig.Same("blue's state", s.describe(web("blue")).GetState(), lbaasv1.State_STATE_READY))
 }
 
 func TestSharingAppliesAHeldChangeWhenTheOthersLeave(t *testing.T) {
@@ -87,10 +88,10 @@ func TestSharingRotatesTheSecretInPlace(t *testing.T) {
 	s.ensure(web("green").with(next))
 
 	s.expect(lb, s.plain(s.bothClusters()))
-	tag := must(s.server.DeriveShareTag(s.ctx, &lbaasv1.DeriveShareTagRequest{Secret: rotated}))(t)
+	tag := rig.Must(s.server.DeriveShareTag(s.ctx, &lbaasv1.DeriveShareTagRequest{Secret: rotated}))(t)
 	s.already(func() error {
 		tags, err := s.aws.tags(s.ctx, lb.GetAwsName())
-		return errors.Join(err, same("share tag", tags[tag.GetKey()], tag.GetValue()))
+		return errors.Join(err, rig.Same("share tag", tags[tag.GetKey()], tag.GetValue()))
 	})
 
 	latecomer := s.ensure(s.shared("blue").named("late"))

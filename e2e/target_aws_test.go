@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
 // realAccount is the user's own, as the flags describe it.
 var realAccount = sync.OnceValues(func() (target, error) {
-	nodes := slices.Compact(sorted(commaList(*instances)))
+	nodes := slices.Compact(rig.Sorted(commaList(*instances)))
 	if *vpc == "" || len(nodes) < 2 {
 		return target{}, errors.New("-real-aws needs -vpc, and -instances with two or more of its instances")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"github.com/lbaas-project/lbaas/clients"
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
 // motoLacks holds for moto 5.1.22.
@@ -34,7 +35,7 @@ var moto struct {
 
 func motoTarget(t *testing.T) target {
 	t.Helper()
-	address := must(url.Parse(*motoURL))(t)
+	address := rig.Must(url.Parse(*motoURL))(t)
 	if !clients.IsLoopback(address.Host) {
 		t.Fatalf("-moto %s is not on loopback; give a URL such as http://127.0.0.1:5000", *motoURL)
 	}
@@ -45,39 +46,39 @@ func motoTarget(t *testing.T) target {
 	tg := moto.standIn(t, *motoURL, httputil.NewSingleHostReverseProxy(address))
 	// A zone each, since another scenario's records would bring on recreatedRecords' fault.
 	tg.zone = strings.ToLower(rand.Text()) + ".example.com"
-	must(route53.NewFromConfig(tg.config).CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: &tg.zone, CallerReference: &tg.zone}))(t)
+	rig.Must(route53.NewFromConfig(tg.config).CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: &tg.zone, CallerReference: &tg.zone}))(t)
 	return tg
 }
 
 func seedMoto(t *testing.T) target {
 	t.Helper()
 	ctx, api := t.Context(), ec2.NewFromConfig(standInConfig(*motoURL))
-	vpc := must(api.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16")}))(t).Vpc.VpcId
-	gateway := must(api.CreateInternetGateway(ctx, nil))(t).InternetGateway.InternetGatewayId
-	must(api.AttachInternetGateway(ctx, &ec2.AttachInternetGatewayInput{VpcId: vpc, InternetGatewayId: gateway}))(t)
-	routes := must(api.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: vpc}))(t).RouteTable.RouteTableId
-	must(api.CreateRoute(ctx, &ec2.CreateRouteInput{RouteTableId: routes, DestinationCidrBlock: new("0.0.0.0/0"), GatewayId: gateway}))(t)
+	vpc := rig.Must(api.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16")}))(t).Vpc.VpcId
+	gateway := rig.Must(api.CreateInternetGateway(ctx, nil))(t).InternetGateway.InternetGatewayId
+	rig.Must(api.AttachInternetGateway(ctx, &ec2.AttachInternetGatewayInput{VpcId: vpc, InternetGatewayId: gateway}))(t)
+	routes := rig.Must(api.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: vpc}))(t).RouteTable.RouteTableId
+	rig.Must(api.CreateRoute(ctx, &ec2.CreateRouteInput{RouteTableId: routes, DestinationCidrBlock: new("0.0.0.0/0"), GatewayId: gateway}))(t)
 
 	subnet := func(n int, zone, role string) *string {
-		return must(api.CreateSubnet(ctx, &ec2.CreateSubnetInput{
+		return rig.Must(api.CreateSubnet(ctx, &ec2.CreateSubnetInput{
 			VpcId: vpc, AvailabilityZone: &zone, CidrBlock: new(fmt.Sprintf("10.0.%d.0/24", n)),
 			TagSpecifications: tagged(ec2types.ResourceTypeSubnet, role, "1"),
 		}))(t).Subnet.SubnetId
 	}
 	var private []*string
 	for i, zone := range []string{"us-east-1a", "us-east-1b"} {
-		must(api.AssociateRouteTable(ctx, &ec2.AssociateRouteTableInput{RouteTableId: routes, SubnetId: subnet(i, zone, publicRole)}))(t)
+		rig.Must(api.AssociateRouteTable(ctx, &ec2.AssociateRouteTableInput{RouteTableId: routes, SubnetId: subnet(i, zone, publicRole)}))(t)
 		private = append(private, subnet(100+i, zone, privateRole))
 	}
 
 	cluster := func(name string) (ids []string) {
 		tag := "kubernetes.io/cluster/" + name
-		group := must(api.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
+		group := rig.Must(api.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
 			VpcId: vpc, GroupName: new(name + "-nodes"), Description: new("nodes"),
 			TagSpecifications: tagged(ec2types.ResourceTypeSecurityGroup, tag, "owned"),
 		}))(t).GroupId
 		for _, subnet := range private {
-			ids = append(ids, *must(api.RunInstances(ctx, &ec2.RunInstancesInput{
+			ids = append(ids, *rig.Must(api.RunInstances(ctx, &ec2.RunInstancesInput{
 				ImageId: new("ami-12c6146b"), MinCount: new(int32(1)), MaxCount: new(int32(1)),
 				SubnetId: subnet, SecurityGroupIds: []string{*group},
 				TagSpecifications: tagged(ec2types.ResourceTypeInstance, tag, "owned"),

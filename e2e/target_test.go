@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -57,7 +57,7 @@ func newTarget(t *testing.T) target {
 	case *realAWS && *motoURL != "":
 		t.Fatal("-real-aws and -moto each name a target; give one")
 	case *realAWS:
-		return must(realAccount())(t)
+		return rig.Must(realAccount())(t)
 	case *vpc+*instances+*zone+*certificates != "":
 		t.Fatal("-vpc, -instances, -zone and -certificates describe a real account; add -real-aws, or leave them out")
 	case *motoURL != "":
@@ -70,9 +70,9 @@ func newTarget(t *testing.T) target {
 // outlive the server.
 func sandboxTarget(t *testing.T) target {
 	t.Helper()
-	sb := must(sandbox.New(sandbox.Options{}))(t)
-	t.Cleanup(func() { check(t, sb.Close()) })
-	check(t, sb.StartTraffic())
+	sb := rig.Must(sandbox.New(sandbox.Options{}))(t)
+	t.Cleanup(func() { rig.Check(t, sb.Close()) })
+	rig.Check(t, sb.StartTraffic())
 	return target{
 		vpc:          sandbox.VPC,
 		blue:         sandbox.Nodes("blue"),
@@ -80,7 +80,7 @@ func sandboxTarget(t *testing.T) target {
 		zone:         sandbox.Zone,
 		certificates: []string{sandbox.Certificate, sandbox.SecondCertificate},
 		sandbox:      sb,
-	}.standIn(t, must(sb.Listen(""))(t), sb)
+	}.standIn(t, rig.Must(sb.Listen(""))(t), sb)
 }
 
 // standIn completes a target that is served both at url and by handler. Child
@@ -93,18 +93,7 @@ func (tg target) standIn(t *testing.T, url string, handler http.Handler) target 
 	t.Cleanup(tapped.Close)
 
 	tg.config, tg.patience = standInConfig(url), 2*time.Minute
-	tg.env = []string{
-		"AWS_ENDPOINT_URL=" + tapped.URL,
-		"AWS_REGION=" + tg.config.Region,
-		"AWS_ACCESS_KEY_ID=fake",
-		"AWS_SECRET_ACCESS_KEY=fake",
-		"AWS_CONFIG_FILE=" + os.DevNull,
-		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-		"AWS_EC2_METADATA_DISABLED=true",
-		"HOME=" + t.TempDir(),
-		"LBAAS_AWS_RATE_SCALE=1000",
-		"GORACE=atexit_sleep_ms=0",
-	}
+	tg.env = rig.StandInEnv(t, tapped.URL, tg.config.Region)
 	return tg
 }
 
