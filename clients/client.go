@@ -39,6 +39,7 @@ type Option func(*options)
 type options struct {
 	transport credentials.TransportCredentials
 	dial      []grpc.DialOption
+	err       error
 }
 
 // WithPlaintext turns TLS off for any address. Whoever can read the network
@@ -51,6 +52,15 @@ func WithPlaintext() Option {
 // system's roots.
 func WithTLS(config *tls.Config) Option {
 	return func(o *options) { o.transport = credentials.NewTLS(config) }
+}
+
+// WithCAFile uses TLS for any address, and trusts only the authorities in a PEM file.
+func WithCAFile(path string) Option {
+	return func(o *options) {
+		if o.transport, o.err = credentials.NewClientTLSFromFile(path, ""); o.err != nil {
+			o.err = fmt.Errorf("reading the certificates in %s: %w", path, o.err)
+		}
+	}
 }
 
 // WithDialOptions passes options, such as interceptors, on to gRPC.
@@ -77,7 +87,9 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 		o = options{transport: local.NewCredentials(), dial: []grpc.DialOption{grpc.WithNoProxy()}}
 	}
 	for _, opt := range opts {
-		opt(&o)
+		if opt(&o); o.err != nil {
+			return nil, o.err
+		}
 	}
 	// passthrough leaves the name to net.Dial, so no host is taken for a scheme.
 	conn, err := grpc.NewClient("passthrough:///"+addr, append([]grpc.DialOption{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
@@ -41,7 +42,7 @@ func (e *Engine) ShareELB(ctx context.Context, name string, s model.Secret) (str
 	case held || tags[model.ShareTag] != "" && tags.Owners() != nil:
 		return "", model.Problemf(model.Conflict, "awsName", "%s has owners, who decide on its secret; change it in their claims", name)
 	}
-	if _, err := e.cloud.Apply(ctx, name, model.AddTags{Tags: model.Tags{model.ShareTag: tag}}); err != nil {
+	if err := e.applyDirectly(ctx, name, model.AddTags{Tags: model.Tags{model.ShareTag: tag}}); err != nil {
 		return "", err
 	}
 	// A claim that came before the tag is visible would make a second ELB.
@@ -79,7 +80,7 @@ func (e *Engine) RemoveOwner(ctx context.Context, name, owner string, dryRun boo
 	}
 	if untag.Keys != nil && !dryRun {
 		e.mu.Unlock()
-		if _, err := e.cloud.Apply(ctx, name, untag); err != nil {
+		if err := e.applyDirectly(ctx, name, untag); err != nil {
 			return nil, err
 		}
 		e.mu.Lock()
@@ -161,6 +162,12 @@ func (e *Engine) DeleteUnclaimed(ctx context.Context, name string, dryRun bool) 
 		return nil, claimed
 	}
 	return &lbaasv1.DeleteUnclaimedELBResponse{Changes: changeProtos(result.changes)}, result.problems.Err()
+}
+
+// applyDirectly makes a change that an admin asks for, outside any plan.
+func (e *Engine) applyDirectly(ctx context.Context, name string, change model.Change) error {
+	_, err := e.cloud.Apply(audit.Because(ctx, audit.Cause{LBs: []string{name}, Changes: []string{change.Summary().String()}}), name, change)
+	return err
 }
 
 // lockELB returns the LB of an ELB with e.mu held, or else an error. If the store

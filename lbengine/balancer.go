@@ -3,6 +3,7 @@ package lbengine
 import (
 	"context"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
@@ -32,6 +33,8 @@ type snapshot struct {
 	front     model.Group
 	hostnames []string // those that point at the ELB
 	problems  model.Problems
+	events    []event
+	wasShared bool // by several claims, of which its events may still tell
 	pending   bool // an edit has yet to go through a pass
 }
 
@@ -43,6 +46,7 @@ type inbox struct {
 	cluster string // who pays for the calls
 	reading *reading
 	written []model.Change // by an admin, past the worker
+	calls   []string       // ids, for the audit log
 	waiters []chan<- outcome
 }
 
@@ -57,10 +61,10 @@ type outcome struct {
 
 // submit wakes an LB's worker for a caller, and returns where the outcome will
 // arrive. It needs e.mu.
-func (e *Engine) submit(b *balancer, cluster string) <-chan outcome {
+func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan outcome {
 	done := make(chan outcome, 1)
 	b.inbox.waiters = append(b.inbox.waiters, done)
-	b.inbox.cluster = cluster
+	b.inbox.cluster, b.inbox.calls = cluster, append(b.inbox.calls, audit.CauseOf(ctx).Calls...)
 	e.queue.Add(b.Name)
 	return done
 }
@@ -83,7 +87,7 @@ func (e *Engine) carryOut(ctx context.Context, b *balancer, next share.Party, cl
 		return e.preview(cloud.OnBehalfOf(ctx, cluster), current, w)
 	}
 	e.edit(b, next)
-	done := e.submit(b, cluster)
+	done := e.submit(ctx, b, cluster)
 	e.unlock()
 	return await(ctx, e, done)
 }

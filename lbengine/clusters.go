@@ -5,7 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -21,6 +23,7 @@ func (e *Engine) RegisterCluster(ctx context.Context, settings model.Cluster) (*
 	e.mu.Lock()
 	cluster := e.ledger.cluster(settings.Name)
 	cluster.DNSSuffixes, cluster.ELBSecurityGroup = settings.DNSSuffixes, settings.ELBSecurityGroup
+	cluster.Allowance, cluster.ServiceAccount = settings.Allowance, settings.ServiceAccount
 	e.ledger.saveCluster(cluster)
 	view := e.clusterView(cluster, len(e.claimsOf(cluster.Name)))
 	return view, e.unlock().Wait(ctx)
@@ -39,15 +42,24 @@ func (e *Engine) Clusters() []*lbaasv1.Cluster {
 	})
 }
 
+// Cluster returns a cluster's settings, and whether it is registered.
+func (e *Engine) Cluster(name string) (model.Cluster, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	cluster, ok := e.ledger.clusters[name]
+	return cluster, ok
+}
+
 // SetNodes replaces a cluster's nodes and waits for its LBs to follow. With an
 // error and a response too, the list is stored but some LB lags behind it.
-func (e *Engine) SetNodes(ctx context.Context, name, uid string, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
+func (e *Engine) SetNodes(ctx context.Context, caller model.Caller, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
+	name := caller.Key.Cluster
 	if err := e.ready(ctx); err != nil {
 		return nil, err
 	}
 	e.cloud.RecheckInstances()
 	e.mu.Lock()
-	cluster, err := e.ledger.cluster(name).Bound(uid)
+	cluster, err := e.ledger.cluster(name).Bound(caller.ClusterUID)
 	if err != nil {
 		e.mu.Unlock()
 		return nil, err
@@ -55,13 +67,14 @@ func (e *Engine) SetNodes(ctx context.Context, name, uid string, nodes []model.N
 	claims := e.claimsOf(name)
 	response := &lbaasv1.SetNodesResponse{}
 	if nodes != nil {
-		cluster.Nodes = nodes
+		cluster.Nodes, cluster.Confined = nodes, caller.Confined
 	} else if cluster.Nodes != nil {
 		// A control plane that is starting up can report no nodes for a moment.
 		response.Warnings = []string{"the node list is empty, so the last one is kept"}
 	}
 	response.Cluster = e.clusterView(cluster, len(claims))
 	changed := e.ledger.saveCluster(cluster)
+	audit.CallOf(ctx).Unchanged = !changed
 	outcomes, err := e.forEachLB(ctx, model.Filter(claims, model.Claim.FollowsNodes), func(b *balancer, _ model.Claim) {
 		if changed {
 			e.edit(b, b.Party)
@@ -75,6 +88,9 @@ func (e *Engine) SetNodes(ctx context.Context, name, uid string, nodes []model.N
 	// This also warms the cache for the cluster's first LB.
 	ids := cluster.Select(nil)
 	instances, err := e.cloud.Instances(cloud.OnBehalfOf(ctx, name), ids)
+	if foreign := model.Foreign(ids, instances, name); cluster.Confined && foreign != nil && err == nil {
+		response.Warnings, ids = append(response.Warnings, "skipped some: "+model.NotOwn(foreign, name)), model.Without(ids, foreign)
+	}
 	if unusable := model.Unusable(ids, instances); unusable != nil && err == nil {
 		response.Warnings = append(response.Warnings, "skipped "+model.ListStates(unusable, instances))
 	}
@@ -94,7 +110,10 @@ func (e *Engine) RebindCluster(ctx context.Context, name, uid string) (*lbaasv1.
 	}
 	cluster.UID, cluster.FormerUID, cluster.Nodes = uid, cmp.Or(old.UID, old.FormerUID), nil
 	e.ledger.saveCluster(cluster)
-	_, err = e.forEachLB(ctx, claims, e.editClaim(func(c *model.Claim) { c.Spec.InstanceIDs, c.Unbound = c.Instances(old), true }))
+	_, err = e.forEachLB(ctx, claims, e.editClaim(func(c *model.Claim) {
+		c.Confined = c.Confined || c.FollowsNodes() && old.Confined
+		c.Spec.InstanceIDs, c.Unbound = c.Instances(old), true
+	}))
 	return e.clusterView(cluster, len(claims)), err
 }
 
@@ -148,7 +167,7 @@ func (e *Engine) forEachLB(ctx context.Context, claims []model.Claim, edit func(
 	for _, claim := range claims {
 		b := e.ledger.homes[claim.Key]
 		if edit(b, claim); !submitted[b] {
-			submitted[b], waits = true, append(waits, e.submit(b, claim.Key.Cluster))
+			submitted[b], waits = true, append(waits, e.submit(ctx, b, claim.Key.Cluster))
 		}
 	}
 	err := e.unlock().Wait(ctx)
@@ -171,7 +190,7 @@ func (e *Engine) editClaim(edit func(*model.Claim)) func(*balancer, model.Claim)
 func instancesLeft(outcomes []outcome) error {
 	var problems model.Problems
 	for _, result := range model.Filter(outcomes, func(o outcome) bool { return o.instancesLeft }) {
-		for _, p := range result.problems {
+		for _, p := range model.Filter(result.problems, func(p model.Problem) bool { return !strings.HasPrefix(p.Subject, model.HostnameSubject("")) }) {
 			problems = append(problems, about(result.Name+", "+p.Subject, p))
 		}
 	}
@@ -205,5 +224,7 @@ func (e *Engine) clusterView(c model.Cluster, claims int) *lbaasv1.Cluster {
 		ClaimCount:       int32(claims),
 		Uid:              c.UID,
 		Drained:          c.Drained,
+		Allowance:        allowanceProto(c.Allowance),
+		ServiceAccount:   serviceAccountProto(c.ServiceAccount),
 	}
 }

@@ -91,7 +91,7 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 // preview returns the outcome that a pass would have if AWS refused nothing.
 func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outcome, error) {
 	have := model.Observed{ELB: w.ELB, Front: current.front}
-	if current.pending || current.problems.Err() != nil {
+	if current.pending || current.Paused || current.problems.Err() != nil {
 		r, err := e.read(ctx, current.Name)
 		if err != nil {
 			return outcome{}, err

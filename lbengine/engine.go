@@ -70,6 +70,7 @@ type Engine struct {
 	ledger    *ledger
 	inventory inventory
 	watchers  map[*watcher]bool
+	guessers  map[string]guesser // by cluster
 }
 
 // New loads the store. The engine answers reads at once, and does the rest
@@ -88,6 +89,7 @@ func New(ctx context.Context, c *cloud.Cloud, s store.Store, opts Options) (*Eng
 		started:  make(chan struct{}),
 		ledger:   newLedger(work, stop, s),
 		watchers: map[*watcher]bool{},
+		guessers: map[string]guesser{},
 	}
 	if err := e.ledger.load(ctx, s, c.Deployment, c.Scope); err != nil {
 		stop(err)

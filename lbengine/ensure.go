@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 
+	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -24,6 +24,7 @@ func (e *Engine) Ensure(ctx context.Context, request model.Request) (*lbaasv1.En
 		return nil, err
 	}
 	if current, warnings, ok := e.fulfilled(req); ok {
+		audit.CallOf(ctx).Unchanged = true
 		return respond(req.Key, outcome{snapshot: current}, warnings)
 	}
 	if err := e.ready(ctx); err != nil {
@@ -46,11 +47,16 @@ func (e *Engine) petitionOf(ctx context.Context, request model.Request) (req pet
 	if err != nil {
 		return req, err
 	}
+	if request.Confined {
+		if err := spec.Permit(request.Spec, cluster); err != nil {
+			return req, err
+		}
+	}
 	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, e.opts.ELBSecurityGroup)
 	if request.Spec, err = spec.Restrict(request.Spec, cluster); err != nil {
 		return req, err
 	}
-	s, err := e.resolve(ctx, request.Secret)
+	s, err := e.resolve(ctx, request.Caller, request.Secret)
 	request.Spec.ShareTag = s.tag
 	return petition{Request: request, secret: s}, err
 }
@@ -81,7 +87,7 @@ func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResp
 
 	e.cloud.RecheckInstances()
 	e.zones.Recheck(model.Without(req.Spec.Hostnames, current.hostnames))
-	if p.changed && !w.Guest() {
+	if p.changed {
 		if err := e.verify(ctx, req.Key, w.Party); err != nil {
 			return nil, err
 		}
@@ -125,7 +131,7 @@ func (e *Engine) accept(ctx context.Context, req petition) (outcome, error) {
 		e.edit(p.b, p.next)
 	}
 	e.ledger.saveSecret(req.secret)
-	done := e.submit(p.b, req.Key.Cluster)
+	done := e.submit(ctx, p.b, req.Key.Cluster)
 	e.unlock()
 	return await(ctx, e, done)
 }
@@ -146,8 +152,10 @@ func (e *Engine) SetPorts(ctx context.Context, ports model.Ports) (*lbaasv1.Ensu
 	if claim := share.Follow(stored, ports); !reflect.DeepEqual(claim, stored) {
 		claim.Revision = e.ledger.nextRevision()
 		e.edit(b, b.Replacing(claim))
+	} else {
+		audit.CallOf(ctx).Unchanged = true
 	}
-	done := e.submit(b, ports.Key.Cluster)
+	done := e.submit(ctx, b, ports.Key.Cluster)
 	e.unlock()
 	result, err := await(ctx, e, done)
 	if err != nil {
@@ -170,8 +178,8 @@ func respond(key model.ClaimKey, result outcome, warnings model.Problems) (*lbaa
 		Warnings: model.Map(append(warnings, problems.Warnings()...), model.Problem.Error),
 	}
 	if result.Guest() {
-		response.Warnings = append(response.Warnings, fmt.Sprintf(
-			"the ELB has owners known only from its tags (%s), so lbaas changes only this claim's instances and hostnames", model.List(result.TagOnly())))
+		response.Warnings = append(response.Warnings,
+			"the ELB has owners that are known only from its tags or from a backup, so lbaas changes only this claim's instances and hostnames")
 	}
 	return response, problems.Err()
 }

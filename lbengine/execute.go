@@ -9,6 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
 	"github.com/lbaas-project/lbaas/lbengine/plan"
@@ -71,7 +72,7 @@ func (x *execution) run(ctx context.Context, change model.Change) (model.Change,
 	change = model.Bind(change, x.state)
 	x.recording.Unlock()
 
-	done, err := x.apply(ctx, change)
+	done, err := x.apply(audit.Because(ctx, audit.Cause{Changes: []string{change.Summary().String()}}), change)
 	if done != nil {
 		x.recording.Lock()
 		defer x.recording.Unlock()

@@ -1,7 +1,6 @@
 package lbengine
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -53,10 +52,13 @@ func (p *pass) finish() {
 	if !before.looksLike(b.snapshot) {
 		p.publish(before.Party)
 	}
+	events := p.events(before.problems, b.problems)
+	b.note(events...)
+	b.wasShared = b.wasShared || len(before.Claims)+len(before.Leaving) > 1 || before.Guest()
 	result := outcome{b.snapshot, p.changes, p.last == nil || p.last.MovesInstances()}
 	p.unlock() // not awaited: after a crash, the next pass finds all this out again
 
-	p.report(before, result)
+	p.logEvents(result.Name, events)
 	for _, waiter := range waiters {
 		waiter <- result
 	}
@@ -79,21 +81,6 @@ func (e *Engine) wakeDisplaced(hostnames []string) {
 	for name, b := range e.ledger.lbs {
 		if model.Common(b.hostnames, hostnames) != nil {
 			e.queue.Add(name)
-		}
-	}
-}
-
-func (p *pass) report(before snapshot, result outcome) {
-	log, message := p.opts.Log.With("lb", result.Name), "changed AWS"
-	if !p.inbox.edited && before.problems.Err() == nil {
-		message = "repaired drift"
-	}
-	for _, change := range result.changes {
-		log.Info(message, "action", change.Action, "subject", change.Subject, "detail", change.Detail)
-	}
-	if !reflect.DeepEqual(before.problems, result.problems) {
-		for _, problem := range result.problems {
-			log.Warn("problem", "subject", problem.Subject, "cause", problem.Message)
 		}
 	}
 }

@@ -251,7 +251,7 @@ func (f *fixture) setNodes(cluster string, ids ...string) *lbaasv1.SetNodesRespo
 	f.Helper()
 	nodes, err := spec.Nodes(model.Map(ids, func(id string) *lbaasv1.Node { return &lbaasv1.Node{InstanceId: id} }))
 	f.check(err)
-	reply, err := f.engine.SetNodes(f.Context(), cluster, "", nodes)
+	reply, err := f.engine.SetNodes(f.Context(), model.Caller{Key: model.ClaimKey{Cluster: cluster}}, nodes)
 	f.check(err)
 	return reply
 }

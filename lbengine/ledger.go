@@ -95,6 +95,21 @@ func (l *ledger) tombstone(key model.ClaimKey, suits func(*balancer) bool) *bala
 	return nil
 }
 
+// countLBs returns what counts against a cluster's quota.
+func (l *ledger) countLBs(cluster string) (n int) {
+	for _, b := range l.lbs {
+		if b.Claims == nil && b.LastCluster == cluster {
+			n++
+		}
+		for _, claim := range b.Claims {
+			if claim.Key.Cluster == cluster {
+				n++
+			}
+		}
+	}
+	return n
+}
+
 // cluster returns the defaults for a cluster that is not registered.
 func (l *ledger) cluster(name string) model.Cluster {
 	cluster := l.clusters[name]
@@ -125,7 +140,7 @@ func (l *ledger) save(b *balancer, next share.Party) {
 		l.staged = append(l.staged, store.Write{Record: claimRecord(model.Claim{Caller: model.Caller{Key: key}}), Delete: true})
 	}
 	for _, claim := range next.Claims {
-		if was, _ := old.Claim(claim.Key); was.Revision != claim.Revision || was.Drained != claim.Drained || was.Unbound != claim.Unbound {
+		if was, _ := old.Claim(claim.Key); !was.SameVersion(claim) {
 			l.staged = append(l.staged, store.Write{Record: claimRecord(claim)})
 		}
 	}

@@ -22,9 +22,8 @@ func (l *ledger) load(ctx context.Context, s store.Store, deployment model.Deplo
 		return err
 	}
 	here := &storev1.Deployment{Name: string(deployment), Scope: scopeProto(scope)}
-	if len(records) == 0 {
+	if !slices.ContainsFunc(records, func(r *storev1.Record) bool { return r.GetDeployment() != nil }) {
 		l.staged = []store.Write{{Record: &storev1.Record{Kind: &storev1.Record_Deployment{Deployment: here}}}}
-		return l.commit().Wait(ctx)
 	}
 
 	var lbs []*storev1.LB
@@ -73,5 +72,5 @@ func (l *ledger) load(ctx context.Context, s store.Store, deployment model.Deplo
 	for name, owners := range claims {
 		return fmt.Errorf("claim/%s is damaged: it names lb/%s, which is missing", owners[0].Key, name)
 	}
-	return nil
+	return l.commit().Wait(ctx)
 }

@@ -12,6 +12,7 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
+	"github.com/lbaas-project/lbaas/lbengine/spec"
 )
 
 // petition is a request on its way to being stored.
@@ -61,6 +62,11 @@ func (e *Engine) place(req petition) (placement, error) {
 	}
 
 	if old.LB == "" {
+		// Taking back a retained LB adds nothing to the count.
+		if quota := spec.MaxLBs(cluster); req.Confined && (b.Claims != nil || b.LastCluster != cluster.Name) && e.ledger.countLBs(cluster.Name) >= quota {
+			return placement{}, model.Problemf(model.Exhausted, "cluster",
+				"%s has reached its quota of %d load balancers, retained ones included; delete one, or have an admin raise maxLbs", cluster.Name, quota)
+		}
 		claim.Drained = cluster.Drained && (b.Claims != nil || b.Guest())
 	}
 	claim.Revision = e.ledger.nextRevision()
@@ -72,7 +78,8 @@ func (e *Engine) place(req petition) (placement, error) {
 // claimOn returns the stored claim as the request would have it on an LB.
 func (req petition) claimOn(party share.Party, claim model.Claim) (_ model.Claim, inherited []model.Inheritance, warnings model.Problems) {
 	claim.Caller = model.Caller{Key: req.Key, UID: cmp.Or(req.UID, claim.UID), ClusterUID: cmp.Or(req.ClusterUID, claim.ClusterUID)}
-	claim.HealthCheckNodePort, claim.Unbound = req.HealthCheckNodePort, false
+	claim.HealthCheckNodePort, claim.Unbound, claim.Restored = req.HealthCheckNodePort, false, false
+	claim.Confined = req.Confined && req.Spec.InstanceIDs != nil
 	claim.Spec, inherited, warnings = party.Fit(req.Request)
 	return claim, inherited, warnings
 }

@@ -18,18 +18,36 @@ func clusterRecord(c model.Cluster) *storev1.Record {
 		ElbSecurityGroup: c.ELBSecurityGroup,
 		Uid:              c.UID,
 		FormerUid:        c.FormerUID,
+		Confined:         c.Confined,
+		Allowance:        allowanceProto(c.Allowance),
+		ServiceAccount:   serviceAccountProto(c.ServiceAccount),
 		Drained:          c.Drained,
 		Nodes:            model.Map(c.Nodes, func(n model.Node) *lbaasv1.Node { return &lbaasv1.Node{InstanceId: n.InstanceID, Labels: n.Labels} }),
 	}}}
 }
 
+func allowanceProto(a model.Allowance) *lbaasv1.Allowance {
+	return &lbaasv1.Allowance{MaxLbs: a.MaxLBs, CertificateArns: a.Certificates, SecurityGroups: a.SecurityGroups}
+}
+
+func serviceAccountProto(sa model.ServiceAccount) *lbaasv1.ServiceAccount {
+	if sa == (model.ServiceAccount{}) {
+		return nil
+	}
+	return &lbaasv1.ServiceAccount{Issuer: sa.Issuer, Audience: sa.Audience, Subject: sa.Subject, Jwks: sa.JWKS}
+}
+
 func clusterOf(r *storev1.Cluster) model.Cluster {
+	a, sa := r.GetAllowance(), r.GetServiceAccount()
 	return model.Cluster{
 		Name:             r.GetName(),
 		DNSSuffixes:      r.GetDnsSuffixes(),
 		ELBSecurityGroup: r.GetElbSecurityGroup(),
 		UID:              r.GetUid(),
 		FormerUID:        r.GetFormerUid(),
+		Confined:         r.GetConfined(),
+		Allowance:        model.Allowance{MaxLBs: a.GetMaxLbs(), Certificates: a.GetCertificateArns(), SecurityGroups: a.GetSecurityGroups()},
+		ServiceAccount:   model.ServiceAccount{Issuer: sa.GetIssuer(), Audience: sa.GetAudience(), Subject: sa.GetSubject(), JWKS: sa.GetJwks()},
 		Drained:          r.GetDrained(),
 		Nodes: model.Map(r.GetNodes(), func(n *lbaasv1.Node) model.Node {
 			return model.Node{InstanceID: n.GetInstanceId(), Labels: n.GetLabels()}
@@ -58,6 +76,8 @@ func claimRecord(c model.Claim) *storev1.Record {
 		ClusterUid:          c.ClusterUID,
 		Drained:             c.Drained,
 		Unbound:             c.Unbound,
+		Confined:            c.Confined,
+		Restored:            c.Restored,
 	}}}
 }
 
@@ -65,26 +85,29 @@ func claimOf(r *storev1.Claim) (model.Claim, error) {
 	spec, err := model.SpecOf(r.GetSettings())
 	spec.ShareTag, spec.InstanceIDs = r.GetShareTag(), r.GetInstanceIds()
 	return model.Claim{
-		Caller:              model.Caller{Key: keyOf(r.GetKey()), UID: r.GetUid(), ClusterUID: r.GetClusterUid()},
+		Caller:              model.Caller{Key: keyOf(r.GetKey()), UID: r.GetUid(), ClusterUID: r.GetClusterUid(), Confined: r.GetConfined()},
 		Revision:            r.GetRevision(),
 		LB:                  r.GetLb(),
 		Spec:                spec,
 		HealthCheckNodePort: r.GetHealthCheckNodePort(),
 		Drained:             r.GetDrained(),
 		Unbound:             r.GetUnbound(),
+		Restored:            r.GetRestored(),
 	}, err
 }
 
 func lbRecord(p share.Party) *storev1.Record {
 	return &storev1.Record{Kind: &storev1.Record_Lb{Lb: &storev1.LB{
-		Name:       p.Name,
-		Agreed:     model.Spec{Config: p.Agreed}.Settings(),
-		ShareTag:   p.Agreed.ShareTag,
-		OwnerCount: int32(len(p.Claims)),
-		Leaving:    model.Map(p.Leaving, keyRecord),
-		External:   p.External,
-		Doomed:     p.Doomed,
-		Settled:    p.Settled,
+		Name:        p.Name,
+		Agreed:      model.Spec{Config: p.Agreed}.Settings(),
+		ShareTag:    p.Agreed.ShareTag,
+		OwnerCount:  int32(len(p.Claims)),
+		Leaving:     model.Map(p.Leaving, keyRecord),
+		External:    p.External,
+		Doomed:      p.Doomed,
+		Paused:      p.Paused,
+		LastCluster: p.LastCluster,
+		Settled:     p.Settled,
 		Footprint: &storev1.Footprint{
 			Addresses: p.Footprint.Addresses,
 			Records: model.Map(p.Footprint.Records, func(n model.RecordName) *storev1.RecordName {
@@ -113,12 +136,14 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 	agreed.ShareTag = r.GetShareTag()
 	footprint := r.GetFootprint()
 	return model.LB{
-		Name:     r.GetName(),
-		Agreed:   agreed.Config,
-		Leaving:  model.Map(r.GetLeaving(), keyOf),
-		External: r.GetExternal(),
-		Doomed:   r.GetDoomed(),
-		Settled:  r.GetSettled(),
+		Name:        r.GetName(),
+		Agreed:      agreed.Config,
+		Leaving:     model.Map(r.GetLeaving(), keyOf),
+		External:    r.GetExternal(),
+		Doomed:      r.GetDoomed(),
+		Paused:      r.GetPaused(),
+		LastCluster: r.GetLastCluster(),
+		Settled:     r.GetSettled(),
 		Footprint: model.Footprint{
 			Addresses: footprint.GetAddresses(),
 			Records: model.Map(footprint.GetRecords(), func(n *storev1.RecordName) model.RecordName {

@@ -69,7 +69,7 @@ func TestAClustersNameIsBoundToItsFirstUID(t *testing.T) {
 		}
 		rebuilt := model.Union(f.aws.AddInstances("blue", 2))
 		setNodes := func(uid string) error {
-			_, err := f.engine.SetNodes(f.Context(), "blue", uid, model.Map(rebuilt, func(id string) model.Node { return model.Node{InstanceID: id} }))
+			_, err := f.engine.SetNodes(f.Context(), model.Caller{Key: model.ClaimKey{Cluster: "blue"}, ClusterUID: uid}, model.Map(rebuilt, func(id string) model.Node { return model.Node{InstanceID: id} }))
 			return err
 		}
 		lb := f.ensure(from("old"))

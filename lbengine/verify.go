@@ -12,11 +12,25 @@ import (
 // verify refuses a claim that does not fit what the VPC has.
 func (e *Engine) verify(ctx context.Context, key model.ClaimKey, party share.Party) error {
 	claim, _ := party.Claim(key)
+	if err := e.verifyInstances(ctx, claim); err != nil || party.Guest() {
+		return err
+	}
 	return model.Join(
 		e.verifyGroups(ctx, "security groups", claim.Spec.GivenGroups()),
 		e.verifySubnets(ctx, model.Desired{Config: claim.Spec.Config, Owners: party.Keys(), Footprint: party.Footprint}, party.ELB.Subnets),
 		e.verifyAdoption(ctx, party),
 	)
+}
+
+func (e *Engine) verifyInstances(ctx context.Context, claim model.Claim) error {
+	if !claim.Confined {
+		return nil
+	}
+	known, err := e.cloud.Instances(ctx, claim.Spec.InstanceIDs)
+	if foreign := model.Foreign(claim.Spec.InstanceIDs, known, claim.Key.Cluster); foreign != nil && err == nil {
+		return model.Problemf(model.Forbidden, "instanceIds", "%s; tag them, or leave them out", model.NotOwn(foreign, claim.Key.Cluster))
+	}
+	return err
 }
 
 func (e *Engine) verifyGroups(ctx context.Context, subject string, ids []string) error {

@@ -22,6 +22,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		Namespace:        key.Namespace,
 		Name:             key.Name,
 		Uid:              claim.UID,
+		Restored:         claim.Restored,
 		ClusterUid:       claim.ClusterUID,
 		Etag:             etagOf(claim),
 		AwsName:          s.Name,
@@ -45,6 +46,8 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		lb.State = lbaasv1.State_STATE_DELETING
 	case s.pending:
 		lb.State = lbaasv1.State_STATE_PENDING
+	case s.Paused || claim.Restored:
+		lb.State = lbaasv1.State_STATE_PAUSED
 	case !s.ELB.Exists():
 		lb.State = lbaasv1.State_STATE_FAILED
 	case failing:
@@ -73,10 +76,10 @@ func (s snapshot) owners() []*lbaasv1.Owner {
 	return owners
 }
 
-// problemsOf leaves out the problems with other owners' hostnames.
+// problemsOf leaves out the problems with other owners' hostnames and instances.
 func (s snapshot) problemsOf(claim model.Claim) model.Problems {
 	return model.Filter(s.problems, func(p model.Problem) bool {
-		return p.Hostname == "" || slices.Contains(claim.Spec.Hostnames, p.Hostname)
+		return (p.Hostname == "" || slices.Contains(claim.Spec.Hostnames, p.Hostname)) && (p.Cluster == "" || p.Cluster == claim.Key.Cluster)
 	})
 }
 

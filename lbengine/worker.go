@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -44,7 +45,7 @@ func (e *Engine) reconcile(name string) {
 	p.wishes = e.wishesOf(b.Party)
 	durable := e.unlock()
 
-	ctx := cloud.OnBehalfOf(e.work, p.inbox.cluster)
+	ctx := audit.Because(cloud.OnBehalfOf(e.work, p.inbox.cluster), audit.Cause{Calls: p.inbox.calls, LBs: []string{name}})
 	if durable.Wait(ctx) != nil {
 		return // the engine is stopping
 	}
@@ -72,6 +73,11 @@ func (p *pass) run(ctx context.Context) error {
 			}
 			memory.see(r)
 		}
+		if round == 1 && p.wishes.Restored() {
+			if err := p.confirm(ctx); err != nil {
+				return err
+			}
+		}
 		d, err := p.draft(ctx, p.wishes, memory.seen, true)
 		if err != nil {
 			return err
@@ -84,6 +90,9 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		p.last, memory.resumed = &d, false
 		switch {
+		case p.wishes.Paused && d.Steps != nil:
+			p.failures.Addf(model.Conflict, "load balancer", "an admin has paused it, so changes wait; `lbaas elb resume %s` makes them", p.wishes.Name)
+			return nil
 		case !again:
 			if p.failures == nil && d.Steps != nil {
 				return model.Problemf(model.Unavailable, "", "AWS keeps changing under lbaas, which will try again")

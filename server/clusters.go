@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -17,8 +18,32 @@ func (s *service) RegisterCluster(ctx context.Context, req *lbaasv1.RegisterClus
 	if err := checkScope(req.GetScope(), s.engine.Scope()); err != nil {
 		return nil, err
 	}
-	stored, err := s.engine.RegisterCluster(ctx, cluster)
-	return &lbaasv1.RegisterClusterResponse{Cluster: stored}, err
+	s.registering.Lock()
+	defer s.registering.Unlock()
+	if err := s.accounts.Check(cluster.Name, cluster.ServiceAccount); err != nil {
+		return nil, err
+	}
+	// Tokens of a released cluster must not come back with its name.
+	if _, registered := s.engine.Cluster(cluster.Name); !registered {
+		if err := s.keyring.RevokeCluster(ctx, cluster.Name); err != nil {
+			return nil, err
+		}
+	}
+	reply := &lbaasv1.RegisterClusterResponse{}
+	reply.Cluster, err = s.engine.RegisterCluster(ctx, cluster)
+	if err = cmp.Or(err, s.syncCredentials(ctx, cluster.Name)); err == nil && cluster.ServiceAccount == (model.ServiceAccount{}) {
+		reply.Token, err = s.keyring.CreateFirst(ctx, cluster.Name)
+	}
+	return reply, err
+}
+
+// syncCredentials makes what stands for a cluster follow its registration.
+func (s *service) syncCredentials(ctx context.Context, name string) error {
+	cluster, registered := s.engine.Cluster(name)
+	if s.accounts.Set(name, cluster.ServiceAccount); registered {
+		return nil
+	}
+	return s.keyring.RevokeCluster(ctx, name)
 }
 
 func checkScope(asked *lbaasv1.Scope, served model.Scope) error {
@@ -34,8 +59,9 @@ func checkScope(asked *lbaasv1.Scope, served model.Scope) error {
 	return problems.Err()
 }
 
-func (s *service) ListClusters(context.Context, *lbaasv1.ListClustersRequest) (*lbaasv1.ListClustersResponse, error) {
-	return &lbaasv1.ListClustersResponse{Clusters: s.engine.Clusters()}, nil
+func (s *service) ListClusters(ctx context.Context, _ *lbaasv1.ListClustersRequest) (*lbaasv1.ListClustersResponse, error) {
+	visible := func(c *lbaasv1.Cluster) bool { return !confined(ctx) || c.GetName() == identityOf(ctx).Cluster }
+	return &lbaasv1.ListClustersResponse{Clusters: model.Filter(s.engine.Clusters(), visible)}, nil
 }
 
 func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*lbaasv1.SetNodesResponse, error) {
@@ -45,7 +71,11 @@ func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*
 	if err := model.Join(badName, badUID, badNodes); err != nil {
 		return nil, err
 	}
-	reply, err := s.engine.SetNodes(ctx, cluster, uid, nodes)
+	caller := model.Caller{Key: model.ClaimKey{Cluster: cluster}, ClusterUID: uid, Confined: confined(ctx)}
+	reply, err := s.engine.SetNodes(ctx, caller, nodes)
+	if reply != nil {
+		err = s.engine.Lens(caller, nil).Error(err)
+	}
 	return soFar(reply, err, "the node list is stored"+keepsTrying)
 }
 
@@ -83,5 +113,10 @@ func (s *service) ReleaseCluster(ctx context.Context, req *lbaasv1.ReleaseCluste
 		return nil, err
 	}
 	reply, err := s.engine.ReleaseCluster(ctx, cluster, req.GetForce())
+	s.registering.Lock()
+	defer s.registering.Unlock()
+	if err := s.syncCredentials(ctx, cluster); err != nil {
+		return nil, err
+	}
 	return soFar(reply, err, "the cluster is released"+keepsTrying)
 }

@@ -53,3 +53,23 @@ func (s *service) DeleteUnclaimedELB(ctx context.Context, req *lbaasv1.DeleteUnc
 	reply, err := s.engine.DeleteUnclaimed(ctx, name, req.GetDryRun())
 	return soFar(reply, err, "the ELB is marked for deletion"+keepsTrying)
 }
+
+func (s *service) PauseELB(ctx context.Context, req *lbaasv1.PauseELBRequest) (*lbaasv1.PauseELBResponse, error) {
+	name, err := spec.ELBName(req.GetAwsName())
+	if err != nil {
+		return nil, err
+	}
+	return &lbaasv1.PauseELBResponse{}, s.engine.Pause(ctx, name)
+}
+
+func (s *service) ResumeELB(ctx context.Context, req *lbaasv1.ResumeELBRequest) (*lbaasv1.ResumeELBResponse, error) {
+	name, err := spec.ELBName(req.GetAwsName())
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.engine.Resume(ctx, name, req.GetDryRun())
+	if req.GetDryRun() {
+		return soFar(reply, err, "the ELB would be resumed, but AWS would not match")
+	}
+	return soFar(reply, err, "the ELB is resumed"+keepsTrying)
+}

@@ -3,12 +3,15 @@ package server
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	rpccode "google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -21,6 +24,7 @@ const maxMessage = 2000
 var codeOf = map[model.Kind]codes.Code{
 	model.Invalid:     codes.InvalidArgument,
 	model.Conflict:    codes.FailedPrecondition,
+	model.Forbidden:   codes.PermissionDenied,
 	model.Exhausted:   codes.ResourceExhausted,
 	model.Outdated:    codes.Aborted,
 	model.NotFound:    codes.NotFound,
@@ -60,10 +64,7 @@ func statusOf(err error) error {
 		return status.FromContextError(err).Err()
 	}
 	problems := model.ProblemsOf(err)
-	code, message := codeOf[problems[0].Kind], problems.Error()
-	if runes := []rune(message); len(runes) > maxMessage {
-		message = string(runes[:maxMessage]) + "... (the details list all)"
-	}
+	code, message := codeOf[problems[0].Kind], clip(problems.Error(), maxMessage)
 	details := []protoadapt.MessageV1{detailsOf(code, problems)}
 	if d, ok := errors.AsType[share.Disagreement](err); ok {
 		details = append(details, &lbaasv1.Disagreement{Differences: model.Map(d, share.Difference.Proto)})
@@ -76,6 +77,13 @@ func statusOf(err error) error {
 		return status.Error(code, message)
 	}
 	return s.Err()
+}
+
+// tookEffect reports whether a call that failed may have been stored all the same.
+func tookEffect(s *status.Status) bool {
+	return s.Code() == codes.Canceled || s.Code() == codes.DeadlineExceeded || slices.ContainsFunc(s.Proto().GetDetails(), func(detail *anypb.Any) bool {
+		return strings.HasSuffix(detail.GetTypeUrl(), "Response")
+	})
 }
 
 func detailsOf(code codes.Code, problems model.Problems) protoadapt.MessageV1 {

@@ -20,6 +20,7 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/sandbox"
 	"github.com/lbaas-project/lbaas/server"
+	"github.com/lbaas-project/lbaas/server/auth"
 	"github.com/lbaas-project/lbaas/store/bolt"
 )
 
@@ -36,6 +37,7 @@ type fixture struct {
 	aws        *sandbox.Sandbox
 	grpc, http string
 	client     *clients.Client
+	audit      lines
 	stop       func()
 }
 
@@ -49,8 +51,11 @@ func start(tb testing.TB, prepare ...func(*sandbox.Sandbox)) *fixture {
 	}
 	db, err := bolt.Open(filepath.Join(tb.TempDir(), "lbaas.db"))
 	f.check(err)
+	audit := slog.New(slog.NewJSONHandler(&f.audit, nil))
+	keyring, err := auth.Open(tb.Context(), db, adminToken)
+	f.check(err)
 	aws, err := cloud.Connect(tb.Context(), cloud.Options{
-		VPC: sandbox.VPC, Deployment: "lbaas", RateScale: 1e6,
+		VPC: sandbox.VPC, Deployment: "lbaas", RateScale: 1e6, Audit: audit,
 		StandIn: &cloud.StandIn{URL: "http://127.0.0.1", Region: sandbox.Region, Client: f.aws.Client()},
 	})
 	f.check(err)
@@ -58,7 +63,7 @@ func start(tb testing.TB, prepare ...func(*sandbox.Sandbox)) *fixture {
 	engine, err := lbengine.New(tb.Context(), aws, db, lbengine.Options{Key: []byte("a key"), SweepInterval: time.Hour, Log: log})
 	f.check(err)
 
-	opts := server.Options{GRPC: f.listen(), HTTP: f.listen(), AdminToken: adminToken, Log: log, Sandbox: f.aws.LocalAddress}
+	opts := server.Options{GRPC: f.listen(), HTTP: f.listen(), Keyring: keyring, CallRate: 200, Log: log, Audit: audit, Sandbox: f.aws.LocalAddress}
 	f.grpc, f.http = opts.GRPC.Addr().String(), "http://"+opts.HTTP.Addr().String()
 	serving, stopServing := context.WithCancel(context.Background())
 	working, stopWorking := context.WithCancel(context.Background())
@@ -73,6 +78,27 @@ func start(tb testing.TB, prepare ...func(*sandbox.Sandbox)) *fixture {
 	tb.Cleanup(f.stop)
 	f.client = f.dial(adminToken)
 	return f
+}
+
+// lines is a log that can be read while it is written.
+type lines struct {
+	mu  sync.Mutex
+	all []string
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, string(p))
+	return len(p), nil
+}
+
+// take returns the lines since it was last called.
+func (l *lines) take() (all []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all, l.all = l.all, nil
+	return all
 }
 
 func (f *fixture) listen() net.Listener {

@@ -12,11 +12,15 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/lbaas-project/lbaas/gen"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
+
+// pipeNetwork is the network of the gateway's calls, and of no one else's.
+const pipeNetwork = "bufconn"
 
 // gateway serves REST as an ordinary client of the gRPC server, so that both
 // pass the same guard. It dials through memory rather than a socket.
@@ -27,29 +31,37 @@ type gateway struct {
 	pipe *bufconn.Listener
 }
 
-func newGateway(healthy *health.Server) (*gateway, error) {
+func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 	pipe := bufconn.Listen(256 << 10)
 	conn, err := grpc.NewClient("passthrough:gateway",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connWindow),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			return invoke(handOver(ctx), method, req, reply, cc, opts...)
+		}),
+		grpc.WithStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+			return open(handOver(ctx), desc, cc, method, opts...)
+		}))
 	if err != nil {
 		return nil, err
 	}
+	none := func(string) (string, bool) { return "", false }
 	api := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, newJSON()),
 		runtime.SetQueryParameterParser(strictQuery{}),
-		runtime.WithOutgoingHeaderMatcher(func(key string) (string, bool) { return key, key == sandboxHeader }),
+		runtime.WithIncomingHeaderMatcher(none), // Authorization is passed on all the same
+		runtime.WithOutgoingHeaderMatcher(none),
 		// Otherwise a form-encoded POST, which is what curl -d sends, is taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
-		runtime.WithMiddlewares(refuseMisplacedFields),
 	)
 	if err := lbaasv1.RegisterLBServiceHandler(context.Background(), api, conn); err != nil {
 		return nil, err
 	}
 
 	mux := http.NewServeMux()
-	mux.Handle("/", http.MaxBytesHandler(api, maxRequest))
+	mux.Handle("/", g.rest(api))
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, gen.OpenAPI)
@@ -63,4 +75,12 @@ func newGateway(healthy *health.Server) (*gateway, error) {
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	return &gateway{mux, conn, pipe}, nil
+}
+
+// handOver tells a REST request that it is decoded and on its way to gRPC.
+func handOver(ctx context.Context) context.Context {
+	r := ctx.Value(exchangeKey{}).(*exchange)
+	r.handedOver = true
+	r.doneReading()
+	return metadata.AppendToOutgoingContext(ctx, peerHeader, r.peer)
 }

@@ -1,62 +1,130 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"strings"
+	"sync"
 
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/lbaas-project/lbaas/lbengine"
+	"github.com/lbaas-project/lbaas/server/auth"
 )
 
-// sandboxHeader labels each reply of a server whose AWS is simulated.
-const sandboxHeader = "lbaas-sandbox"
-
-// guard stands before every call, whether it came by gRPC or by REST.
+// guard stands before every call, whether it came by gRPC or by REST. It knows
+// who is calling before it reads what they ask for.
 type guard struct {
-	admin   [sha256.Size]byte // hashed, so that a comparison shows not even the length
-	sandbox bool
+	opts     Options
+	engine   *lbengine.Engine
+	accounts *auth.Accounts
+
+	mu      sync.Mutex
+	budgets map[string]*budget
 }
 
-func newGuard(opts Options) guard {
-	return guard{sha256.Sum256([]byte(opts.AdminToken)), opts.Sandbox != nil}
+// denial is a refused token. Why it was refused is for the audit log alone.
+type denial struct{ cause error }
+
+func (denial) Error() string {
+	return "the token is not valid here: it is wrong, expired or revoked; use the server's admin.token, or one that an admin has made"
 }
 
-func (g guard) unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-	if err := g.admit(ctx, info.FullMethod); err != nil {
-		return nil, err
+func (d denial) GRPCStatus() *status.Status { return status.New(codes.Unauthenticated, d.Error()) }
+
+func (g *guard) identify(ctx context.Context, authorization string) (auth.Identity, error) {
+	scheme, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
+	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return auth.Identity{}, status.Error(codes.Unauthenticated, "the call has no token; send one, such as the server's admin.token, as `Authorization: Bearer TOKEN`")
 	}
-	reply, err := handler(ctx, req)
-	return reply, statusOf(err)
-}
-
-func (g guard) stream(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	if err := g.admit(stream.Context(), info.FullMethod); err != nil {
-		return err
-	}
-	return statusOf(handler(srv, stream))
-}
-
-func (g guard) admit(ctx context.Context, method string) error {
-	if g.sandbox {
-		if err := grpc.SetHeader(ctx, metadata.Pairs(sandboxHeader, "true")); err != nil {
-			return err
+	who, ok := g.opts.Keyring.Identify(token)
+	if !ok {
+		var err error
+		if who, err = g.accounts.Identify(ctx, token); err != nil {
+			return auth.Identity{}, denial{err}
 		}
 	}
-	if method == healthv1.Health_Check_FullMethodName {
-		return nil // probes have no token
+	if who.Role == cluster {
+		// A crash can come between releasing a cluster and revoking its tokens.
+		if _, registered := g.engine.Cluster(who.Cluster); !registered {
+			return auth.Identity{}, denial{status.Errorf(codes.NotFound, "cluster %s is released", who.Cluster)}
+		}
 	}
-	token, err := auth.AuthFromMD(ctx, "bearer")
-	if err != nil {
-		return status.Error(codes.Unauthenticated, "the call has no token; send the server's admin.token as `Authorization: Bearer TOKEN`")
+	return who, nil
+}
+
+func (g *guard) budgetOf(who auth.Identity) *budget {
+	name := cmp.Or(who.Cluster, who.Name) // a token's name has a space, which no cluster's has
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.budgets[name] == nil {
+		if who.Role == admin || who.Role == anonymous {
+			g.budgets[name] = newBudget(rate.Inf, 4096, 256)
+		} else {
+			g.budgets[name] = newBudget(rate.Limit(g.opts.CallRate), 256, 16)
+		}
 	}
-	if sum := sha256.Sum256([]byte(strings.TrimSpace(token))); subtle.ConstantTimeCompare(sum[:], g.admin[:]) != 1 {
-		return status.Error(codes.Unauthenticated, "the token is not valid here; use the admin.token in this server's data directory")
+	return g.budgets[name]
+}
+
+// guarded is a gRPC server whose every service is behind the guard. Interceptors
+// would not do: they run only once a request has been read and decoded.
+type guarded struct {
+	*grpc.Server
+
+	guard *guard
+}
+
+func (s guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
+	wrapped := *desc
+	wrapped.Methods, wrapped.Streams = nil, nil
+	for _, method := range desc.Methods {
+		method.Handler = s.guard.unary("/"+desc.ServiceName+"/"+method.MethodName, method.Handler)
+		wrapped.Methods = append(wrapped.Methods, method)
 	}
-	return nil
+	for _, stream := range desc.Streams {
+		stream.Handler = s.guard.stream("/"+desc.ServiceName+"/"+stream.StreamName, stream.Handler)
+		wrapped.Streams = append(wrapped.Streams, stream)
+	}
+	s.Server.RegisterService(&wrapped, service)
+}
+
+func (g *guard) unary(method string, handler grpc.MethodHandler) grpc.MethodHandler {
+	return func(service any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
+		err = g.serve(ctx, method, func(c *call) (err error) {
+			reply, err = handler(service, c.ctx, func(req any) error { return c.read(req, receive) }, nil)
+			return err
+		})
+		return reply, err
+	}
+}
+
+func (g *guard) stream(method string, handler grpc.StreamHandler) grpc.StreamHandler {
+	return func(service any, stream grpc.ServerStream) error {
+		return g.serve(stream.Context(), method, func(c *call) error {
+			release, err := take(c.budget.streams, "watches open; close one")
+			if err != nil {
+				return err
+			}
+			defer release()
+			return handler(service, guardedStream{stream, c})
+		})
+	}
+}
+
+type guardedStream struct {
+	grpc.ServerStream
+
+	call *call
+}
+
+func (s guardedStream) Context() context.Context { return s.call.ctx }
+
+func (s guardedStream) RecvMsg(req any) error { return s.call.read(req, s.ServerStream.RecvMsg) }
+
+func (s guardedStream) SendMsg(reply any) error {
+	return patiently(s.call.ctx, func() error { return s.ServerStream.SendMsg(reply) })
 }

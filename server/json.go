@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -27,13 +28,17 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 	return runtime.DecoderFunc(func(message any) error {
 		body, err := io.ReadAll(r)
 		if err != nil {
-			return fmt.Errorf("reading the body, which may have %d MiB at most: %w", maxRequest>>20, err)
+			return fmt.Errorf("reading the body, which may have %d MiB at most, or %d for nodes: %w", maxRequest>>20, maxNodeList>>20, err)
 		}
 		if len(body) == 0 {
 			return io.EOF // as the gateway expects for no body
 		}
 		if body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body); err != nil {
 			return err
+		}
+		// The parser takes a hundred bytes for each value, and recurses.
+		if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > maxItems || bytes.Count(body, []byte(",")) > 10*maxItems {
+			return fmt.Errorf("the body has over %d objects and arrays, or over %d values; send fewer", maxItems, 10*maxItems)
 		}
 		value, err := hujson.Parse(append(body, '\n')) // which ends a last comment
 		if err != nil {

@@ -16,26 +16,18 @@ import (
 
 const defaultPageSize, maxPageSize = 500, 1000
 
-// service validates requests and hands them to the engine.
-type service struct {
-	lbaasv1.UnimplementedLBServiceServer
-
-	engine  *lbengine.Engine
-	sandbox func(elb string, port int32) (string, bool)
-	closing context.Context // ends watches, which would otherwise hold up a shutdown
-}
-
 func (s *service) EnsureLB(ctx context.Context, req *lbaasv1.EnsureLBRequest) (*lbaasv1.EnsureLBResponse, error) {
 	request, warnings, err := spec.Compile(req)
 	if err != nil {
 		return nil, err
 	}
+	request.Confined = confined(ctx)
 	reply, err := s.engine.Ensure(ctx, request)
 	if reply == nil {
 		return nil, err
 	}
+	err = s.showOutcome(request.Caller, reply, err)
 	reply.Warnings = slices.Concat(warnings, reply.Warnings)
-	s.label(reply.Lb)
 	if request.DryRun {
 		return soFar(reply, err, "the claim would be stored, but AWS would not match it")
 	}
@@ -47,11 +39,13 @@ func (s *service) SetPorts(ctx context.Context, req *lbaasv1.SetPortsRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	ports.Confined = confined(ctx)
 	result, err := s.engine.SetPorts(ctx, ports)
 	if result == nil {
 		return nil, err
 	}
-	return soFar(&lbaasv1.SetPortsResponse{Lb: s.label(result.Lb), Changes: result.Changes}, err, "the ports are stored"+keepsTrying)
+	err = s.showOutcome(ports.Caller, result, err)
+	return soFar(&lbaasv1.SetPortsResponse{Lb: result.Lb, Changes: result.Changes}, err, "the ports are stored"+keepsTrying)
 }
 
 func (s *service) DescribeLB(ctx context.Context, req *lbaasv1.DescribeLBRequest) (*lbaasv1.DescribeLBResponse, error) {
@@ -63,7 +57,12 @@ func (s *service) DescribeLB(ctx context.Context, req *lbaasv1.DescribeLBRequest
 	if err != nil {
 		return nil, err
 	}
-	return &lbaasv1.DescribeLBResponse{Lb: s.label(lb)}, nil
+	caller := model.Caller{Key: key, Confined: confined(ctx)}
+	events, lens := s.engine.Events(caller), s.show(caller, lb)
+	for _, event := range events {
+		event.Subject, event.Detail = lens.Entry(event.Subject, event.Detail)
+	}
+	return &lbaasv1.DescribeLBResponse{Lb: lb, Events: events}, nil
 }
 
 func (s *service) DeleteLB(ctx context.Context, req *lbaasv1.DeleteLBRequest) (*lbaasv1.DeleteLBResponse, error) {
@@ -71,15 +70,18 @@ func (s *service) DeleteLB(ctx context.Context, req *lbaasv1.DeleteLBRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	caller.Confined = confined(ctx)
+	lens := s.engine.Lens(caller, nil) // while there is a claim to go by
 	reply, err := s.engine.Delete(ctx, lbengine.Deletion{Caller: caller, Etag: strings.TrimSpace(req.GetEtag()), DryRun: req.GetDryRun()})
 	if !reply.GetFound() {
 		return reply, err
 	}
-	return soFar(reply, err, "the claim is deleted"+keepsTrying)
+	lens.Changes(reply.Changes)
+	return soFar(reply, lens.Error(err), "the claim is deleted"+keepsTrying)
 }
 
-func (s *service) ListLBs(_ context.Context, req *lbaasv1.ListLBsRequest) (*lbaasv1.ListLBsResponse, error) {
-	cluster, err := clusterFilter(req.GetCluster())
+func (s *service) ListLBs(ctx context.Context, req *lbaasv1.ListLBsRequest) (*lbaasv1.ListLBsResponse, error) {
+	cluster, err := clusterFilter(ctx, req.GetCluster())
 	if err != nil {
 		return nil, err
 	}
@@ -94,16 +96,18 @@ func (s *service) ListLBs(_ context.Context, req *lbaasv1.ListLBsRequest) (*lbaa
 		size = defaultPageSize
 	}
 	lbs, more := s.engine.List(cluster, after, size)
-	reply := &lbaasv1.ListLBsResponse{Lbs: model.Map(lbs, s.label)}
+	for _, lb := range lbs {
+		s.show(model.Caller{Key: keyOf(lb), Confined: confined(ctx)}, lb)
+	}
+	reply := &lbaasv1.ListLBsResponse{Lbs: lbs}
 	if more {
-		last := lbs[len(lbs)-1]
-		reply.NextPageToken = pageToken(model.ClaimKey{Cluster: last.Cluster, Namespace: last.Namespace, Name: last.Name})
+		reply.NextPageToken = pageToken(keyOf(lbs[len(lbs)-1]))
 	}
 	return reply, nil
 }
 
 func (s *service) WatchLBs(req *lbaasv1.WatchLBsRequest, stream grpc.ServerStreamingServer[lbaasv1.WatchLBsResponse]) error {
-	cluster, err := clusterFilter(req.GetCluster())
+	cluster, err := clusterFilter(stream.Context(), req.GetCluster())
 	if err != nil {
 		return err
 	}
@@ -111,7 +115,9 @@ func (s *service) WatchLBs(req *lbaasv1.WatchLBsRequest, stream grpc.ServerStrea
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
 	err = s.engine.Watch(ctx, cluster, func(event *lbaasv1.WatchLBsResponse) error {
-		s.label(event.Lb)
+		if event.Lb != nil {
+			s.show(model.Caller{Key: keyOf(event.Lb), Confined: confined(ctx)}, event.Lb)
+		}
 		return stream.Send(event)
 	})
 	if s.closing.Err() != nil {
@@ -120,23 +126,14 @@ func (s *service) WatchLBs(req *lbaasv1.WatchLBsRequest, stream grpc.ServerStrea
 	return err
 }
 
-// label marks a simulated LB, and says where its listeners really are.
-func (s *service) label(lb *lbaasv1.LB) *lbaasv1.LB {
-	if s.sandbox == nil || lb == nil {
-		return lb
-	}
-	lb.Sandbox = &lbaasv1.Sandbox{Addresses: map[int32]string{}}
-	for _, listener := range lb.GetSettings().GetListeners() {
-		if address, ok := s.sandbox(lb.AwsName, listener.Port); ok {
-			lb.Sandbox.Addresses[listener.Port] = address
-		}
-	}
-	return lb
+func keyOf(lb *lbaasv1.LB) model.ClaimKey {
+	return model.ClaimKey{Cluster: lb.Cluster, Namespace: lb.Namespace, Name: lb.Name}
 }
 
-func clusterFilter(name string) (string, error) {
+// clusterFilter returns the cluster to list or watch, or "" for all.
+func clusterFilter(ctx context.Context, name string) (string, error) {
 	if name == "" {
-		return "", nil
+		return identityOf(ctx).Cluster, nil
 	}
 	return spec.ClusterName(name)
 }

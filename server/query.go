@@ -1,7 +1,6 @@
 package server
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -9,6 +8,7 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -27,23 +27,12 @@ func (strictQuery) Parse(msg proto.Message, values url.Values, filter *utilities
 	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
 }
 
-func refuseMisplacedFields(next runtime.HandlerFunc) runtime.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request, pathParams map[string]string) {
-		var message string
-		switch takesBody := r.Method == http.MethodPut || r.Method == http.MethodPost; {
-		case takesBody && r.URL.RawQuery != "":
-			message = "this call takes no query parameters; put the fields in the JSON body"
-		case !takesBody && r.ContentLength != 0:
-			message = "this call takes no body; put the fields in the query"
-		default:
-			next(w, r, pathParams)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(struct {
-			Code    codes.Code `json:"code"`
-			Message string     `json:"message"`
-		}{codes.InvalidArgument, message})
+func checkFieldsPlace(r *http.Request) error {
+	switch takesBody := r.Method == http.MethodPut || r.Method == http.MethodPost; {
+	case takesBody && r.URL.RawQuery != "":
+		return status.Error(codes.InvalidArgument, "this call takes no query parameters; put the fields in the JSON body")
+	case !takesBody && r.ContentLength != 0:
+		return status.Error(codes.InvalidArgument, "this call takes no body; put the fields in the query")
 	}
+	return nil
 }

@@ -78,7 +78,7 @@ func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
 		{"PUT", "", `{"ports": [{"port": 81, "nodePort": 30080}], "sourceRange": ["10.0.0.0/8"]}`, "sourceRange"},
 		{"PUT", "", `{"name": "api", "ports": [{"port": 81, "nodePort": 30080}]} {}`, "after top-level value"},
 		{"PUT", "", ``, "ports"},
-		{"PUT", "", `{"ports": "` + strings.Repeat("x", 17<<20) + `"}`, "16 MiB"},
+		{"PUT", "", strings.Repeat("[", 1<<19), "objects and arrays"},
 		{"PUT", "?dryRun=true", `{"ports": [{"port": 81, "nodePort": 30080}]}`, "no query parameters"},
 		{"DELETE", "?dryrun=true", ``, "unknown query parameter"},
 		{"DELETE", "", `{"dryRun": true}`, "no body"},

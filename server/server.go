@@ -4,38 +4,41 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
-	"google.golang.org/grpc/status"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
+	"github.com/lbaas-project/lbaas/server/auth"
 )
 
 const (
-	// maxRequest fits 5,000 nodes with their labels.
-	maxRequest = 16 << 20
 	// shutdownGrace is how long calls under way may take to finish.
 	shutdownGrace = 10 * time.Second
+	// Fixed windows bound what a client can send ahead of being read.
+	streamWindow, connWindow = 64 << 10, 1 << 20
+	maxHeaders               = 32 << 10
 )
 
 // Options configure Serve.
 type Options struct {
 	GRPC, HTTP net.Listener
-	AdminToken string
-	Log        *slog.Logger
+	TLS        *tls.Config // for both, if set
+	Keyring    *auth.Keyring
+	// CallRate is how many calls a second a cluster or a read-only token may make.
+	CallRate   float64
+	Log, Audit *slog.Logger
 	// Sandbox is set if the engine works on a stand-in for AWS. It returns the
 	// local address that stands for a listener. Every reply is then labelled.
 	Sandbox func(elb string, port int32) (string, bool)
@@ -48,12 +51,17 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 	healthy := health.NewServer()
 	healthy.SetServingStatus("", healthv1.HealthCheckResponse_NOT_SERVING)
 
-	rpc := newGRPC(opts)
-	lbaasv1.RegisterLBServiceServer(rpc, &service{engine: engine, sandbox: opts.Sandbox, closing: ctx})
+	guard := &guard{opts: opts, engine: engine, accounts: &auth.Accounts{}, budgets: map[string]*budget{}}
+	for _, c := range engine.Clusters() {
+		cluster, _ := engine.Cluster(c.GetName())
+		guard.accounts.Set(cluster.Name, cluster.ServiceAccount)
+	}
+	rpc := guarded{newGRPC(), guard}
+	lbaasv1.RegisterLBServiceServer(rpc, &service{engine: engine, keyring: opts.Keyring, accounts: guard.accounts, sandbox: opts.Sandbox, closing: ctx})
 	healthv1.RegisterHealthServer(rpc, healthy)
 	reflection.Register(rpc)
 
-	gateway, err := newGateway(healthy)
+	gateway, err := newGateway(guard, healthy)
 	if err != nil {
 		return errors.Join(err, opts.GRPC.Close(), opts.HTTP.Close())
 	}
@@ -61,13 +69,15 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 	rest := &http.Server{
 		Handler:           gateway,
 		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    maxHeaders,
+		ReadTimeout:       patience, // lifted once the body has been read
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
 	}
 
-	g.Go(func() error { return ignore(rpc.Serve(opts.GRPC), grpc.ErrServerStopped) })
+	g.Go(func() error { return ignore(rpc.Serve(secure(opts.GRPC, opts.TLS, "h2")), grpc.ErrServerStopped) })
 	g.Go(func() error { return ignore(rpc.Serve(gateway.pipe), grpc.ErrServerStopped) })
-	g.Go(func() error { return ignore(rest.Serve(opts.HTTP), http.ErrServerClosed) })
+	g.Go(func() error { return ignore(rest.Serve(secure(opts.HTTP, opts.TLS, "http/1.1")), http.ErrServerClosed) })
 	g.Go(func() error {
 		select {
 		case <-engine.Started():
@@ -87,19 +97,27 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 	return g.Wait()
 }
 
-func newGRPC(opts Options) *grpc.Server {
-	onPanic := recovery.WithRecoveryHandler(func(cause any) error {
-		opts.Log.Error("a call panicked", "cause", cause)
-		return status.Error(codes.Internal, "the server hit a bug; see its log")
-	})
-	guard := newGuard(opts)
+func newGRPC() *grpc.Server {
 	return grpc.NewServer(
-		grpc.MaxRecvMsgSize(maxRequest),
-		// Watchers ping, to notice a connection that has gone silent.
+		grpc.MaxRecvMsgSize(maxNodeList),
+		grpc.MaxHeaderListSize(maxHeaders),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connWindow),
+		grpc.ConnectionTimeout(10*time.Second),
+		// Both ends ping, to notice a connection that has gone silent.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: patience}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
-		grpc.ChainUnaryInterceptor(recovery.UnaryServerInterceptor(onPanic), guard.unary),
-		grpc.ChainStreamInterceptor(recovery.StreamServerInterceptor(onPanic), guard.stream),
 	)
+}
+
+// secure returns a listener that speaks TLS, if that is configured.
+func secure(l net.Listener, config *tls.Config, protocol string) net.Listener {
+	if config == nil {
+		return l
+	}
+	config = config.Clone()
+	config.NextProtos = []string{protocol}
+	return tls.NewListener(l, config)
 }
 
 func ignore(err, expected error) error {

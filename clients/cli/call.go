@@ -45,13 +45,17 @@ func (s *session) call(ctx context.Context, method string, req, reply any, conn 
 	stop()
 
 	// A reply with no message can have its headers in the trailer.
-	if slices.Contains(metadata.Join(header, trailer).Get(sandboxHeader), "true") {
-		s.labelSandbox.Do(func() { s.notef("sandbox: this server simulates AWS; nothing here is real") })
-	}
+	s.noteSandbox(metadata.Join(header, trailer))
 	if stored(req, reply, err) {
 		return exitError{exitUnfinished, err}
 	}
 	return s.explain(ctx, err, reached.Addr != nil)
+}
+
+func (s *session) noteSandbox(header metadata.MD) {
+	if slices.Contains(header.Get(sandboxHeader), "true") {
+		s.labelSandbox.Do(func() { s.notef("sandbox: this server simulates AWS; nothing here is real") })
+	}
 }
 
 // stored reports whether a call failed after the server took it on, which the

@@ -36,7 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), elbCommand(), secretCommand())
+	root.AddCommand(applyCommand(), getCommand(), describeCommand(), deleteCommand(), clusterCommand(), elbCommand(), tokenCommand(), backupCommand(), secretCommand())
 	root.AddCommand(extra...)
 	root.InitDefaultCompletionCmd(args...)
 
@@ -112,5 +112,15 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// listing returns a command that takes no arguments and shows what the server has.
+func listing(name, short string, list func(context.Context, *session) error) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions}
+	s := newSession(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return s.run(cmd, func(ctx context.Context) error { return list(ctx, s) })
+	}
 	return cmd
 }

@@ -41,28 +41,44 @@ func refuseDryRun(cmd *cobra.Command, _ []string) error {
 }
 
 func registerCommand() *cobra.Command {
-	req := &lbaasv1.RegisterClusterRequest{}
+	req := &lbaasv1.RegisterClusterRequest{Allowance: &lbaasv1.Allowance{}, ServiceAccount: &lbaasv1.ServiceAccount{}}
+	var jwksFile string
 	cmd := clusterEdit("register", "Add a cluster, or replace all its settings", func(ctx context.Context, s *session, cluster string) error {
+		if jwksFile != "" {
+			jwks, err := os.ReadFile(jwksFile)
+			if err != nil {
+				return usagef("--jwks-file: %w", err)
+			}
+			req.ServiceAccount.Jwks = string(jwks)
+		}
 		req.Cluster = cluster
 		resp, err := s.RegisterCluster(ctx, req)
-		return s.show(resp, err, func(p *page) { writeClusters(p, resp.GetCluster()) })
+		return s.show(resp, err, func(p *page) {
+			if writeClusters(p, resp.GetCluster()); resp.GetToken() != "" {
+				p.linef("")
+				p.linef("Its token, shown only now: %s", resp.GetToken())
+			}
+		})
 	})
-	cmd.Flags().StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow only hostnames at or under this `DOMAIN`; repeatable")
-	cmd.Flags().StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
+	f := cmd.Flags()
+	f.StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow hostnames at or under this `DOMAIN`; repeatable")
+	f.StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
+	f.Int32Var(&req.Allowance.MaxLbs, "max-lbs", 0, "the most load balancers that its token may have (default 1000)")
+	f.StringSliceVar(&req.Allowance.CertificateArns, "allow-certificate", nil, "allow its token only the certificates with these `ARN`s")
+	f.StringSliceVar(&req.Allowance.SecurityGroups, "allow-security-group", nil, "allow its token only these existing `GROUP`s")
+	f.StringVar(&req.ServiceAccount.Issuer, "issuer", "", "accept service-account tokens from the OIDC issuer at this `URL`")
+	f.StringVar(&req.ServiceAccount.Subject, "subject", "", "their `SUBJECT`, such as system:serviceaccount:lbaas:lbaas-agent")
+	f.StringVar(&req.ServiceAccount.Audience, "audience", "", "their `AUDIENCE` (default lbaas)")
+	f.StringVar(&jwksFile, "jwks-file", "", "the issuer's keys, in a `FILE`, if the server cannot reach it")
 	envflag.Scope(cmd, "elb-security-group") // serve has one too, for all clusters
 	return cmd
 }
 
 func listClustersCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the clusters", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions}
-	s := newSession(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.ListClusters(ctx, &lbaasv1.ListClustersRequest{})
-			return s.show(resp, err, func(p *page) { writeClusters(p, resp.GetClusters()...) })
-		})
-	}
-	return cmd
+	return listing("list", "List the clusters", func(ctx context.Context, s *session) error {
+		resp, err := s.ListClusters(ctx, &lbaasv1.ListClustersRequest{})
+		return s.show(resp, err, func(p *page) { writeClusters(p, resp.GetClusters()...) })
+	})
 }
 
 func writeClusters(p *page, clusters ...*lbaasv1.Cluster) {

@@ -29,6 +29,7 @@ func EndpointsFile(dataDir string) string { return filepath.Join(dataDir, "endpo
 type Endpoints struct {
 	GRPC string `json:"grpc"`
 	HTTP string `json:"http"`
+	TLS  bool   `json:"tls,omitempty"`
 	// AWS and DNS are set only by a sandbox.
 	AWS string `json:"aws,omitempty"`
 	DNS string `json:"dns,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,10 +30,10 @@ func describeCommand() *cobra.Command {
 		}
 		return s.run(cmd, func(ctx context.Context) error {
 			resp, err := s.DescribeLB(ctx, &lbaasv1.DescribeLBRequest{Cluster: c.cluster, Namespace: c.namespace, Name: c.name, Live: *live})
-			if err != nil {
-				return err
-			}
-			return s.print(message{resp}, func(p *page) { describe(p, resp.GetLb()) })
+			return s.show(resp, err, func(p *page) {
+				describe(p, resp.GetLb())
+				p.field("Events:", eventLines(resp.GetEvents())...)
+			})
 		})
 	}
 	return cmd
@@ -79,6 +80,15 @@ func describeSettings(p *page, s *lbaasv1.Settings) {
 	p.field("Retained:", either(s.GetRetain(), "yes", "no"))
 	p.field("Node labels:", pairs(s.GetNodeLabels())...)
 	p.field("Tags:", pairs(s.GetTags())...)
+}
+
+func eventLines(events []*lbaasv1.Event) (lines []string) {
+	for _, e := range events {
+		kind := strings.ToLower(strings.TrimPrefix(e.GetType().String(), "TYPE_"))
+		line := fmt.Sprintf("%s %-7s %s", when(e.GetTime()), kind, e.GetSubject())
+		lines = append(lines, line+either(e.GetActor() != "", " by "+e.GetActor(), "")+either(e.GetDetail() != "", ": "+e.GetDetail(), ""))
+	}
+	return lines
 }
 
 func problemLines(lb *lbaasv1.LB) (lines []string) {

@@ -7,30 +7,27 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
 func elbCommand() *cobra.Command {
-	return group("elb", "Work on ELBs by their names in AWS", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand())
+	return group("elb", "Work on ELBs by their names in AWS", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand(),
+		pauseCommand(), resumeCommand())
 }
 
 func unclaimedCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "unclaimed", Short: "List the retained and the orphaned ELBs", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions}
-	s := newSession(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.ListUnclaimedELBs(ctx, &lbaasv1.ListUnclaimedELBsRequest{})
-			return s.show(resp, err, func(p *page) {
-				p.row("ELB", "WHY", "INSTANCES", "ADDRESS", "OWNERS")
-				for _, elb := range resp.GetElbs() {
-					p.row(elb.GetAwsName(), either(elb.GetRetained(), "retained", "orphaned"), fmt.Sprint(elb.GetInstanceCount()),
-						elb.GetDnsName(), cmp.Or(strings.Join(elb.GetOwners(), ","), "-"))
-				}
-			})
+	return listing("unclaimed", "List the retained and the orphaned ELBs", func(ctx context.Context, s *session) error {
+		resp, err := s.ListUnclaimedELBs(ctx, &lbaasv1.ListUnclaimedELBsRequest{})
+		return s.show(resp, err, func(p *page) {
+			p.row("ELB", "WHY", "INSTANCES", "ADDRESS", "OWNERS")
+			for _, elb := range resp.GetElbs() {
+				p.row(elb.GetAwsName(), either(elb.GetRetained(), "retained", "orphaned"), fmt.Sprint(elb.GetInstanceCount()),
+					elb.GetDnsName(), cmp.Or(strings.Join(elb.GetOwners(), ","), "-"))
+			}
 		})
-	}
-	return cmd
+	})
 }
 
 func shareCommand() *cobra.Command {
@@ -65,31 +62,54 @@ func removeOwnerCommand() *cobra.Command {
 ELB, takes out the instances of no claim, and deletes it with its last claim.`,
 		Args: cobra.ExactArgs(2),
 	}
-	s, dryRun := newSession(cmd), dryRunFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.RemoveOwner(ctx, &lbaasv1.RemoveOwnerRequest{AwsName: args[0], Owner: args[1], DryRun: *dryRun})
-			return s.show(resp, err, listChanges(args[0], resp.GetChanges(), *dryRun))
-		})
-	}
-	return cmd
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
+		return s.RemoveOwner(ctx, &lbaasv1.RemoveOwnerRequest{AwsName: args[0], Owner: args[1], DryRun: dryRun})
+	})
 }
 
 func deleteELBCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "delete ELB", Short: "Delete a retained or orphaned ELB, and its address for good", Args: oneArg("ELB")}
-	s, dryRun := newSession(cmd), dryRunFlag(cmd)
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
+		return s.DeleteUnclaimedELB(ctx, &lbaasv1.DeleteUnclaimedELBRequest{AwsName: args[0], DryRun: dryRun})
+	})
+}
+
+func pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause ELB", Short: "Stop all writes to an ELB, for edits by hand", Args: oneArg("ELB"), PreRunE: refuseDryRun}
+	s := newSession(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.DeleteUnclaimedELB(ctx, &lbaasv1.DeleteUnclaimedELBRequest{AwsName: args[0], DryRun: *dryRun})
-			return s.show(resp, err, listChanges(args[0], resp.GetChanges(), *dryRun))
+			resp, err := s.PauseELB(ctx, &lbaasv1.PauseELBRequest{AwsName: args[0]})
+			return s.show(resp, err, func(p *page) { p.linef("%s: paused; it does not follow its nodes until it is resumed", args[0]) })
 		})
 	}
 	return cmd
 }
 
-func listChanges(elb string, changes []*lbaasv1.Change, dryRun bool) func(*page) {
-	return func(p *page) {
-		p.linef("%s: %s", elb, changeCount(changes, dryRun))
-		writeChanges(p, changes)
+func resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume ELB", Short: "Make a paused ELB match its claims again", Args: oneArg("ELB")}
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
+		return s.ResumeELB(ctx, &lbaasv1.ResumeELBRequest{AwsName: args[0], DryRun: dryRun})
+	})
+}
+
+// changed is a reply that lists changes.
+type changed interface {
+	proto.Message
+	GetChanges() []*lbaasv1.Change
+}
+
+// elbEdit completes a command that changes the ELB which it names, or says how it would.
+func elbEdit(cmd *cobra.Command, edit func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error)) *cobra.Command {
+	s, dryRun := newSession(cmd), dryRunFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return s.run(cmd, func(ctx context.Context) error {
+			resp, err := edit(ctx, s, args, *dryRun)
+			return s.show(resp, err, func(p *page) {
+				p.linef("%s: %s", args[0], changeCount(resp.GetChanges(), *dryRun))
+				writeChanges(p, resp.GetChanges())
+			})
+		})
 	}
+	return cmd
 }

@@ -27,6 +27,7 @@ type session struct {
 	dataDir   string
 	plaintext bool
 	tls       bool
+	caFile    string
 	timeout   time.Duration
 	format    format
 
@@ -45,6 +46,7 @@ func newSession(cmd *cobra.Command) *session {
 	f.StringVar(&s.dataDir, "data-dir", DefaultDataDir(), "the local server's `DIR`, which has the defaults of --server and --token-file")
 	f.BoolVar(&s.plaintext, "plaintext", false, "send the token without TLS to a server that is not on loopback")
 	f.BoolVar(&s.tls, "tls", false, "use TLS on loopback too; wins over --plaintext")
+	f.StringVar(&s.caFile, "ca-file", "", "use TLS, and trust the authorities in this PEM `FILE` in place of the system's")
 	f.DurationVar(&s.timeout, "timeout", 5*time.Minute, "how long to wait for each call; 0 is for ever")
 	f.VarP(&s.format, "output", "o", "table, json or yaml")
 	completeFlag(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -74,9 +76,12 @@ func (s *session) open(cmd *cobra.Command) error {
 		return exitError{exitNoServer, err}
 	}
 	opts := []clients.Option{clients.WithDialOptions(grpc.WithUnaryInterceptor(s.call))}
-	if s.tls {
+	switch {
+	case s.caFile != "":
+		opts = append(opts, clients.WithCAFile(s.caFile))
+	case s.tls:
 		opts = append(opts, clients.WithTLS(nil))
-	} else if s.plaintext {
+	case s.plaintext:
 		opts = append(opts, clients.WithPlaintext())
 	}
 	if s.Client, err = clients.Dial(s.server, token, opts...); err != nil {
@@ -97,7 +102,7 @@ func (s *session) findServer() error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("cannot find the local server: %w; give --server", err)
 		}
-		s.server = cmp.Or(endpoints.GRPC, DefaultGRPCAddr)
+		s.server, s.tls = cmp.Or(endpoints.GRPC, DefaultGRPCAddr), s.tls || endpoints.TLS
 	}
 	// A server that listens on every interface listens on loopback.
 	if host, port, err := net.SplitHostPort(s.server); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {

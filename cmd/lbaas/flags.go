@@ -19,6 +19,8 @@ import (
 type config struct {
 	dataDir, grpcAddr, httpAddr string
 	plaintext                   bool
+	tlsCert, tlsKey             string
+	callRate                    float64
 	sandbox                     bool
 	vpc, deployment             string
 	elbSecurityGroup            string
@@ -48,7 +50,10 @@ AWS account, and works on a local stand-in instead.`,
 	f.StringVar(&c.dataDir, "data-dir", cli.DefaultDataDir(), "`folder` for the store, the admin token and the server's key")
 	f.StringVar(&c.grpcAddr, "grpc-addr", cli.DefaultGRPCAddr, "`address` to serve gRPC on")
 	f.StringVar(&c.httpAddr, "http-addr", "127.0.0.1:7071", "`address` to serve REST on")
-	f.BoolVar(&c.plaintext, "behind-tls-proxy", false, "allow addresses other than loopback, because a proxy in front terminates TLS")
+	f.StringVar(&c.tlsCert, "tls-cert", "", "PEM `file` of the certificate for both addresses; a renewed one is picked up at once")
+	f.StringVar(&c.tlsKey, "tls-key", "", "PEM `file` of its key")
+	f.Float64Var(&c.callRate, "call-rate", 200, "calls a second that each cluster may make, with ten seconds' worth at once")
+	f.BoolVar(&c.plaintext, "behind-tls-proxy", false, "allow plaintext on addresses other than loopback, because a proxy in front terminates TLS")
 	f.BoolVar(&c.sandbox, "sandbox", false, "work on a local stand-in for AWS")
 	f.StringVar(&c.vpc, "vpc", "", "`id` of the VPC that the load balancers go in")
 	f.StringVar(&c.deployment, "deployment", "lbaas", "`name` that marks what this server makes in AWS; each server in a VPC needs its own")
@@ -69,6 +74,10 @@ func (c *config) check() (err error) {
 		return errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
 	case !deploymentName.MatchString(c.deployment) || strings.HasPrefix(c.deployment+"-", "sg-"):
 		return fmt.Errorf("--deployment %q will not do; use up to 63 lower-case letters, digits and hyphens, not starting with sg-", c.deployment)
+	case (c.tlsCert == "") != (c.tlsKey == ""):
+		return errors.New("--tls-cert and --tls-key go together; give both")
+	case !(c.callRate > 0):
+		return fmt.Errorf("--call-rate %g is not positive; give a rate such as 200", c.callRate)
 	case c.sweepInterval <= 0:
 		return fmt.Errorf("--sweep-interval %s is not positive; give a time such as 60s", c.sweepInterval)
 	case !(c.rateScale > 0 && c.rateScale <= math.MaxInt32):

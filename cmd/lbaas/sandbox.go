@@ -46,7 +46,7 @@ func registerSampleClusters(ctx context.Context, engine *lbengine.Engine) error 
 	known := model.Map(engine.Clusters(), (*lbaasv1.Cluster).GetName)
 	for _, cluster := range model.Without([]string{"blue", "green"}, known) {
 		nodes := model.Map(slices.Sorted(slices.Values(sandbox.Nodes(cluster))), func(id string) model.Node { return model.Node{InstanceID: id} })
-		if _, err := engine.SetNodes(ctx, cluster, "", nodes); err != nil && ctx.Err() == nil {
+		if _, err := engine.SetNodes(ctx, model.Caller{Key: model.ClaimKey{Cluster: cluster}}, nodes); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}

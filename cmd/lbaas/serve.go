@@ -16,12 +16,14 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
+	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/lbaas-project/lbaas/clients/cli"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/server"
+	"github.com/lbaas-project/lbaas/server/auth"
 	"github.com/lbaas-project/lbaas/store/bolt"
 )
 
@@ -50,25 +52,36 @@ func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 	}
 	defer db.Close()
 
-	api := server.Options{Log: log}
-	if api.AdminToken, err = readOrMake(cli.TokenFile(c.dataDir)); err != nil {
+	auditFile := &lumberjack.Logger{Filename: filepath.Join(stateDir, "audit.log"), MaxSize: 100, MaxBackups: 9}
+	defer auditFile.Close()
+	api := server.Options{Log: log, Audit: slog.New(slog.NewJSONHandler(auditFile, nil)), CallRate: c.callRate}
+	adminToken, err := readOrMake(cli.TokenFile(c.dataDir))
+	if err != nil {
 		return err
+	}
+	if api.Keyring, err = auth.Open(ctx, db, adminToken); err != nil {
+		return err
+	}
+	if c.tlsCert != "" {
+		if api.TLS, err = server.TLSFromFiles(c.tlsCert, c.tlsKey, log); err != nil {
+			return err
+		}
 	}
 	key, err := readOrMake(filepath.Join(stateDir, "server.key"))
 	if err != nil {
 		return err
 	}
-	if api.GRPC, err = listen("--grpc-addr", c.grpcAddr, c.plaintext); err != nil {
+	if api.GRPC, err = listen("--grpc-addr", c.grpcAddr, c.plaintext || api.TLS != nil); err != nil {
 		return err
 	}
 	defer api.GRPC.Close()
-	if api.HTTP, err = listen("--http-addr", c.httpAddr, c.plaintext); err != nil {
+	if api.HTTP, err = listen("--http-addr", c.httpAddr, c.plaintext || api.TLS != nil); err != nil {
 		return err
 	}
 	defer api.HTTP.Close()
-	endpoints := cli.Endpoints{GRPC: dialable(api.GRPC), HTTP: dialable(api.HTTP)}
+	endpoints := cli.Endpoints{GRPC: dialable(api.GRPC), HTTP: dialable(api.HTTP), TLS: api.TLS != nil}
 
-	place := cloud.Options{VPC: c.vpc, Deployment: model.Deployment(c.deployment), RateScale: c.rateScale}
+	place := cloud.Options{VPC: c.vpc, Deployment: model.Deployment(c.deployment), RateScale: c.rateScale, Audit: api.Audit}
 	if c.sandbox {
 		sb, err := startSandbox(stateDir, &place, &endpoints)
 		if err != nil {
@@ -138,13 +151,13 @@ func readOrMake(path string) (string, error) {
 }
 
 // listen refuses to put tokens on a network in plaintext unless told to.
-func listen(flag, address string, behindProxy bool) (net.Listener, error) {
+func listen(flag, address string, encrypted bool) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
-	if !resolved.IP.IsLoopback() && !behindProxy {
-		return nil, fmt.Errorf("%s %s is not on loopback, and lbaas serves plaintext; put a proxy that terminates TLS in front, and say so with --behind-tls-proxy", flag, address)
+	if !resolved.IP.IsLoopback() && !encrypted {
+		return nil, fmt.Errorf("%s %s is not on loopback, and would take tokens in plaintext; give --tls-cert and --tls-key or, if a proxy in front terminates TLS, --behind-tls-proxy", flag, address)
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {

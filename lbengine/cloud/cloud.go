@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -29,9 +30,13 @@ type Options struct {
 	Deployment model.Deployment
 	// RateScale multiplies AWS's documented request rates.
 	RateScale float64
+	// Audit, if set, gets a record of each write.
+	Audit *slog.Logger
 	// StandIn replaces AWS. Without it, the region, credentials and endpoints
 	// come from the SDK's standard chain.
 	StandIn *StandIn
+	// Gate, if set, is asked before every attempt.
+	Gate Gate
 }
 
 // StandIn is a server that speaks AWS's protocols. It is given fake credentials,
@@ -118,5 +123,11 @@ func configure(ctx context.Context, opts Options) (aws.Config, error) {
 		})
 	}
 	cfg.APIOptions = append(cfg.APIOptions, newPacer(opts.RateScale).install)
+	if opts.Gate != nil {
+		gated{opts.Gate}.install(&cfg)
+	}
+	if opts.Audit != nil {
+		cfg.APIOptions = append(cfg.APIOptions, auditor{opts.Audit}.install)
+	}
 	return cfg, nil
 }

@@ -86,10 +86,11 @@ func instanceOf(i types.Instance) model.Instance {
 		}
 	}
 	return model.Instance{
-		ID:     aws.ToString(i.InstanceId),
-		Zone:   aws.ToString(deref(i.Placement).AvailabilityZone),
-		State:  string(deref(i.State).Name),
-		Groups: model.Union(model.Map(groups, func(g types.GroupIdentifier) string { return aws.ToString(g.GroupId) })),
+		ID:       aws.ToString(i.InstanceId),
+		Zone:     aws.ToString(deref(i.Placement).AvailabilityZone),
+		Clusters: tagsOfEC2(i.Tags).Clusters(),
+		State:    string(deref(i.State).Name),
+		Groups:   model.Union(model.Map(groups, func(g types.GroupIdentifier) string { return aws.ToString(g.GroupId) })),
 	}
 }
 

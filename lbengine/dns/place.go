@@ -31,7 +31,7 @@ func (z *Zones) place(ctx context.Context, want model.Desired) (slots []model.Sl
 				return nil, nil, err
 			}
 			if cause != "" {
-				problems = append(problems, model.Problem{Kind: model.Conflict, Subject: "hostname " + hostname, Message: cause, Hostname: hostname})
+				problems = append(problems, model.Problem{Kind: model.Conflict, Subject: model.HostnameSubject(hostname), Message: cause, Hostname: hostname})
 			}
 			slots = append(slots, found...)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -22,7 +23,7 @@ const maxBatch = 500
 type zone struct {
 	id      string
 	cloud   *cloud.Cloud
-	queue   batch.Queue[model.SetAlias]
+	queue   batch.Queue[swap]
 	calling *semaphore.Weighted
 
 	mu    sync.Mutex
@@ -30,12 +31,17 @@ type zone struct {
 	used  map[string]bool // asked for since the last refresh
 }
 
+type swap struct {
+	change model.SetAlias
+	cause  audit.Cause
+}
+
 func newZone(ctx context.Context, c *cloud.Cloud, id string) *zone {
 	z := &zone{id: id, cloud: c, calling: semaphore.NewWeighted(1), known: map[string]model.Occupant{}, used: map[string]bool{}}
-	z.queue.Flush = func(changes []model.SetAlias) (errs []error) {
+	z.queue.Flush = func(changes []swap) (errs []error) {
 		for changes := range slices.Chunk(changes, maxBatch) {
 			errs = append(errs, batch.Isolate(changes,
-				func(changes []model.SetAlias) error { return z.write(ctx, changes) },
+				func(changes []swap) error { return z.write(ctx, changes) },
 				func(err error) bool { return model.KindOf(err) != model.Unavailable })...)
 		}
 		return errs
@@ -128,7 +134,9 @@ func (z *zone) recheck(hostnames []string) {
 	}
 }
 
-func (z *zone) write(ctx context.Context, changes []model.SetAlias) error {
+func (z *zone) write(ctx context.Context, swaps []swap) error {
+	ctx = audit.Because(ctx, model.Map(swaps, func(s swap) audit.Cause { return s.cause })...)
+	changes := model.Map(swaps, func(s swap) model.SetAlias { return s.change })
 	if err := z.calling.Acquire(ctx, 1); err != nil {
 		return err
 	}

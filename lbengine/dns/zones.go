@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -59,7 +60,7 @@ func (z *Zones) Slots(ctx context.Context, want model.Desired) ([]model.Slot, mo
 
 // Apply makes a change, together with others that wait for the same zone.
 func (z *Zones) Apply(ctx context.Context, change model.SetAlias) error {
-	return z.zone(change.ZoneID).queue.Submit(change).Wait(ctx)
+	return z.zone(change.ZoneID).queue.Submit(swap{change, audit.CauseOf(ctx)}).Wait(ctx)
 }
 
 // Recheck has whatever could stand in the way of the hostnames read again when

@@ -30,6 +30,17 @@ type Summary struct {
 	Subject, Detail string
 }
 
+func (s Summary) String() string { return string(s.Action) + " " + s.Subject + ": " + s.Detail }
+
+// Subjects of changes that can be one owner's business alone.
+const (
+	NodeRuleSubject = "rule in node group"
+	TagsSubject     = "tags"
+)
+
+// HostnameSubject names a hostname in changes and problems.
+func HostnameSubject(name string) string { return "hostname " + name }
+
 // Stand-ins, within a plan, for what AWS will name when an earlier step runs.
 const (
 	NewFrontGroup   = "(the new front group)"
@@ -85,7 +96,7 @@ func (c SetAlias) Summary() Summary {
 	} else if c.New == (Alias{}) {
 		action, target = Remove, c.Old
 	}
-	return Summary{action, "hostname " + c.Name, fmt.Sprintf("alias to %s in zone %s", target.Address(), c.ZoneID)}
+	return Summary{action, HostnameSubject(c.Name), fmt.Sprintf("alias to %s in zone %s", target.Address(), c.ZoneID)}
 }
 
 // Apply implements Change.

@@ -116,7 +116,7 @@ func (c Deregister) Apply(o *Observed) { o.ELB.Instances = Without(o.ELB.Instanc
 type AddTags struct{ Tags Tags }
 
 // Summary implements Change.
-func (c AddTags) Summary() Summary { return Summary{Add, "tags", c.Tags.String()} }
+func (c AddTags) Summary() Summary { return Summary{Add, TagsSubject, c.Tags.String()} }
 
 // Apply implements Change.
 func (c AddTags) Apply(o *Observed) { o.ELB.Tags = edited(o.ELB.Tags, c.Tags) }
@@ -125,7 +125,7 @@ func (c AddTags) Apply(o *Observed) { o.ELB.Tags = edited(o.ELB.Tags, c.Tags) }
 type RemoveTags struct{ Keys []string }
 
 // Summary implements Change.
-func (c RemoveTags) Summary() Summary { return Summary{Remove, "tags", List(c.Keys)} }
+func (c RemoveTags) Summary() Summary { return Summary{Remove, TagsSubject, List(c.Keys)} }
 
 // Apply implements Change.
 func (c RemoveTags) Apply(o *Observed) { o.ELB.Tags = edited(o.ELB.Tags, nil, c.Keys...) }

@@ -31,7 +31,7 @@ type AdmitToNodes struct{ NodeGroup, Source string }
 
 // Summary implements Change.
 func (c AdmitToNodes) Summary() Summary {
-	return Summary{Add, "rule in node group " + c.NodeGroup, "all traffic from " + c.Source}
+	return Summary{Add, NodeRuleSubject + " " + c.NodeGroup, "all traffic from " + c.Source}
 }
 
 // Apply implements Change.

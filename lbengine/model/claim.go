@@ -15,6 +15,13 @@ type Claim struct {
 	// Unbound marks a claim from before its cluster was rebuilt. Its node ports
 	// mean nothing on the new nodes, so it keeps the instances that it had.
 	Unbound bool
+	// Restored marks a claim from a backup, which may be out of date.
+	Restored bool
+}
+
+// SameVersion reports whether a claim is unchanged, without comparing its Spec.
+func (c Claim) SameVersion(o Claim) bool {
+	return c.Revision == o.Revision && c.Drained == o.Drained && c.Unbound == o.Unbound && c.Restored == o.Restored
 }
 
 // FollowsNodes reports whether the claim's instances are its cluster's nodes.
@@ -36,6 +43,10 @@ type LB struct {
 	External bool       // someone else made the ELB
 	Doomed   bool       // DeleteLoadBalancer may have been sent
 	Settled  bool       // AWS has accepted all that the claims ask for
+
+	Paused bool
+	// LastCluster is the one whose claim left last.
+	LastCluster string
 
 	Footprint  Footprint
 	Rejections []Rejection // the lasting ones

@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Scope is the place where a cluster's load balancers live.
 type Scope struct {
@@ -16,9 +19,32 @@ type Cluster struct {
 	ELBSecurityGroup string
 	Nodes            []Node // by instance id
 	Drained          bool
+	Allowance        Allowance
+	ServiceAccount   ServiceAccount
+	// Confined is set if the nodes came with the cluster's own token.
+	Confined bool
 
 	UID       string // of its kube-system namespace, once a caller has sent it
 	FormerUID string // the one before the last rebind
+}
+
+// Allowance bounds what a cluster may do with a token of its own. An empty list
+// allows all.
+type Allowance struct {
+	MaxLBs         int32 // zero for the default
+	Certificates   []string
+	SecurityGroups []string
+}
+
+// ServiceAccount says which Kubernetes tokens stand for a cluster.
+type ServiceAccount struct {
+	Issuer, Audience, Subject string
+	JWKS                      string
+}
+
+// Covers reports whether a hostname is under one of the cluster's suffixes.
+func (c Cluster) Covers(hostname string) bool {
+	return slices.ContainsFunc(c.DNSSuffixes, func(suffix string) bool { return InDomain(hostname, suffix) })
 }
 
 // Bound returns the cluster bound to a caller's UID, if it sent one. A second

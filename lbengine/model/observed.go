@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 )
@@ -103,7 +104,8 @@ const Running = "running"
 // Instance is an EC2 instance.
 type Instance struct {
 	ID, Zone      string
-	State         string // EC2's word, or why else the instance cannot be used
+	State         string   // EC2's word, or why else the instance cannot be used
+	Clusters      []string // that its tags name
 	Groups        []string
 	ClusterGroups []string // those of several Groups that have a cluster's tag
 }
@@ -123,6 +125,16 @@ func (i Instance) NodeGroup() (string, bool) {
 // Unusable returns those of the instances that cannot be registered.
 func Unusable(ids []string, known map[string]Instance) []string {
 	return Filter(ids, func(id string) bool { return known[id].State != Running })
+}
+
+// Foreign returns those of the instances that are not tagged as a cluster's.
+func Foreign(ids []string, known map[string]Instance, cluster string) []string {
+	return Filter(ids, func(id string) bool { return !slices.Contains(known[id].Clusters, cluster) })
+}
+
+// NotOwn words the refusal of foreign instances, alike whether or not they exist.
+func NotOwn(ids []string, cluster string) string {
+	return fmt.Sprintf("the VPC has no instance %s with the tag %s%s", List(ids), clusterTagPrefix, cluster)
 }
 
 // ListStates names instances, each with its state.

@@ -14,6 +14,7 @@ const (
 	Unavailable Kind = iota // AWS is failing; retry
 	Invalid                 // the request is wrong in itself
 	Conflict                // the request does not fit what exists
+	Forbidden               // the caller may not
 	Exhausted               // a quota or limit is reached
 	Outdated                // the request's etag is stale
 	NotFound                // there is no such claim
@@ -27,8 +28,9 @@ type Problem struct {
 	Subject string // a request field, or a thing such as "listener 443"
 	Message string // the cause and the way out
 
-	// Hostname is set if only the owners that ask for that name are concerned.
-	Hostname string
+	// Either is set if only the owners that ask for that name, or those of that
+	// cluster, are concerned.
+	Hostname, Cluster string
 }
 
 // Problemf makes a Problem with a formatted message.

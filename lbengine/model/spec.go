@@ -59,6 +59,8 @@ type Caller struct {
 	Key        ClaimKey
 	UID        string
 	ClusterUID string
+	// Confined is set for a cluster's own token, which reaches only what is that cluster's.
+	Confined bool
 }
 
 // Adoption says whether a new claim takes over the ELB that cloud-provider-aws

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
@@ -66,13 +67,13 @@ func (k *Keeper) clean(ctx context.Context) error {
 		for _, rule := range group.Rules {
 			name := ref{used.names[rule.Group], group.ID}
 			if found[name] != "" && !used.refs[name] && k.wrote(name, rule) {
-				errs = append(errs, k.remove(name, began, func() error { return k.cloud.Revoke(ctx, group.ID, rule) }))
+				errs = append(errs, k.remove(ctx, name, began, func(ctx context.Context) error { return k.cloud.Revoke(ctx, group.ID, rule) }))
 			}
 		}
 	}
 	for name, id := range found {
 		if name.nodeGroup == "" && !used.refs[name] {
-			errs = append(errs, k.remove(name, began, func() error { return k.cloud.DeleteGroup(ctx, id) }))
+			errs = append(errs, k.remove(ctx, name, began, func(ctx context.Context) error { return k.cloud.DeleteGroup(ctx, id) }))
 		}
 	}
 	return errors.Join(errs...)
@@ -127,7 +128,7 @@ func (k *Keeper) inUse(ctx context.Context, found map[ref]string) (usage, error)
 }
 
 // remove does nothing if an LB has needed the resource since the listing began.
-func (k *Keeper) remove(name ref, began time.Time, remove func() error) error {
+func (k *Keeper) remove(ctx context.Context, name ref, began time.Time, remove func(context.Context) error) error {
 	k.mu.Lock()
 	r := k.resource(name)
 	if !r.unused(began) || !r.writing.TryAcquire(1) {
@@ -137,7 +138,7 @@ func (k *Keeper) remove(name ref, began time.Time, remove func() error) error {
 	r.removing = true
 	k.mu.Unlock()
 
-	err := remove()
+	err := remove(audit.Because(ctx, audit.Cause{Changes: []string{"remove unused " + name.String()}}))
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -145,7 +146,7 @@ func (k *Keeper) remove(name ref, began time.Time, remove func() error) error {
 	r.id, r.written, r.removing = "", time.Now(), false
 	r.writing.Release(1)
 	if err == nil {
-		k.log.Info("removed what no load balancer uses", "group", name.group, "ruleIn", name.nodeGroup)
+		k.log.Info("removed what no load balancer uses", "what", name.String())
 	}
 	return err
 }

@@ -28,6 +28,13 @@ type Need struct {
 // there. It uses the group's name, which is known before the group exists.
 type ref struct{ group, nodeGroup string }
 
+func (r ref) String() string {
+	if r.nodeGroup == "" {
+		return "group " + r.group
+	}
+	return "rule for " + r.group + " in " + r.nodeGroup
+}
+
 // resource is a group or a rule that exists, is needed, or just was.
 type resource struct {
 	// writing is held while AWS is asked to make or remove it.

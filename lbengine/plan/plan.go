@@ -116,7 +116,7 @@ func (p *planner) visit() {
 	if !p.invited() {
 		if p.want.Owners != nil {
 			p.Problems.Addf(model.Conflict, "load balancer",
-				"%s, which lbaas did not make, is gone or has lost its tags; restore it, or delete the claim and ensure it again", p.want.Name)
+				"%s is gone or has lost its tags, and has other owners; restore it, or delete the claim and ensure it again", p.want.Name)
 		}
 		p.was.ELB, p.Result.ELB = model.ELB{}, model.ELB{}
 		p.records()
@@ -142,7 +142,7 @@ func (p *planner) visit() {
 func (p *planner) invited() bool {
 	tags := p.was.ELB.Tags
 	ours := model.Map(slices.Concat(p.want.Owners, p.want.Leaving), p.want.Deployment.OwnerTag)
-	return !p.want.External || model.Common(ours, tags.Owners()) != nil || p.want.ShareTag != "" && tags[model.ShareTag] == p.want.ShareTag
+	return p.was.ELB.Exists() && !p.want.External || model.Common(ours, tags.Owners()) != nil || p.want.ShareTag != "" && tags[model.ShareTag] == p.want.ShareTag
 }
 
 // destroy deletes the ELB even if it was not seen, since a read can lag behind

@@ -25,9 +25,9 @@ func (p *planner) records() (removed Steps) {
 		case !slot.Copy:
 			occupant := slot.Other
 			if slot.Alias != (model.Alias{}) {
-				occupant = "an alias to " + slot.Alias.Address()
+				occupant = "an alias to something else"
 			}
-			problem := model.Problemf(model.Conflict, "hostname "+slot.Name,
+			problem := model.Problemf(model.Conflict, model.HostnameSubject(slot.Name),
 				"zone %s already has %s by that name, which lbaas leaves alone; remove it or choose another name", slot.ZoneID, occupant)
 			problem.Hostname = slot.Name
 			p.Problems = append(p.Problems, problem)

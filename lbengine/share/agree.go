@@ -19,7 +19,7 @@ func (p Party) With(claim model.Claim) (Party, error) {
 
 // Without returns the party after a claim has been deleted.
 func (p Party) Without(key model.ClaimKey) Party {
-	p.Claims, p.Settled = p.others(key), false
+	p.Claims, p.Settled, p.LastCluster = p.others(key), false, key.Cluster
 	p.Leaving = slices.Concat(p.Leaving, []model.ClaimKey{key})
 	return p.Agree()
 }
@@ -60,6 +60,9 @@ func (p Party) Agree() Party {
 		// The other owners' word is the ELB itself.
 		if p.ELB.Exists() {
 			next.Listeners = p.ELB.Listeners
+			if !p.External {
+				next.ShareTag = p.ELB.Tags[model.ShareTag]
+			}
 		}
 	default:
 		voters := model.Filter(p.Claims, func(c model.Claim) bool { return !p.Drained(c) })

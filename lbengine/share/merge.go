@@ -30,7 +30,6 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		Config:     p.Agreed,
 		Name:       p.Name,
 		Deployment: p.Deployment,
-		Owners:     p.Keys(),
 		Leaving:    p.Leaving,
 		Guest:      p.Guest(),
 		External:   p.External,
@@ -41,6 +40,10 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	var instances []string
 	for _, claim := range p.Claims {
 		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
+		if claim.Restored {
+			continue
+		}
+		desired.Owners = append(desired.Owners, claim.Key)
 		if p.Serving(claim) {
 			instances = model.Union(instances, p.instancesOf(claim, fleet, &warnings))
 		} else if !serves(claim.Spec.Config, p.Terms(claim.Spec.Config)) {
@@ -55,22 +58,36 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 // typo or a bad moment must not stop traffic, so a claim with nothing usable
 // keeps what it has.
 func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Problems) []string {
-	subject := "instances of " + claim.Key.String()
+	warn := func(format string, args ...any) {
+		warning := model.Problemf(model.Warning, "instances of "+claim.Key.String(), format, args...)
+		warning.Cluster = claim.Key.Cluster
+		*warnings = append(*warnings, warning)
+	}
 	cluster := fleet.Clusters[claim.Key.Cluster]
 	ids := claim.Instances(cluster)
 	if claim.Unbound {
-		warnings.Addf(model.Warning, subject, "the claim is from before its cluster was rebound, so it gets no new nodes; ensure it again, or delete it")
+		warn("the claim is from before its cluster was rebound, so it gets no new nodes; ensure it again, or delete it")
+	}
+	if claim.FollowsNodes() && cluster.Confined || !claim.FollowsNodes() && claim.Confined {
+		if foreign := model.Foreign(ids, fleet.Instances, cluster.Name); foreign != nil {
+			warn("skipped some: %s", model.NotOwn(foreign, cluster.Name))
+			ids = model.Without(ids, foreign)
+		}
 	}
 	unusable := model.Unusable(ids, fleet.Instances)
 	skipped := model.Without(unusable, p.ELB.Instances)
 	if skipped != nil {
-		warnings.Addf(model.Warning, subject, "skipped %s; they are registered once they can be", model.ListStates(skipped, fleet.Instances))
+		warn("skipped %s; they are registered once they can be", model.ListStates(skipped, fleet.Instances))
 	}
 	if len(unusable) < len(ids) {
 		return model.Without(ids, skipped)
 	}
 
-	kept := model.Common(p.ELB.Instances, model.Union(ids, cluster.Select(nil)))
+	nodes := cluster.Select(nil)
+	if cluster.Confined {
+		nodes = model.Without(nodes, model.Foreign(nodes, fleet.Instances, cluster.Name))
+	}
+	kept := model.Common(p.ELB.Instances, model.Union(ids, nodes))
 	switch alone := len(p.Claims) == 1 && p.Leaving == nil; {
 	case alone && p.Guest():
 		kept = model.Common(p.ELB.Instances, p.Footprint.Instances)
@@ -86,6 +103,6 @@ func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Probl
 	if kept != nil {
 		cause += "; those registered before stay"
 	}
-	warnings.Addf(model.Warning, subject, "%s", cause)
+	warn("%s", cause)
 	return kept
 }

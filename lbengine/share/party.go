@@ -57,7 +57,21 @@ func (p Party) strangeTags() []string {
 }
 
 // Guest reports whether the LB has an owner whose wishes lbaas does not know.
-func (p Party) Guest() bool { return len(p.TagOnly()) > 0 }
+func (p Party) Guest() bool { return p.External || p.Restored() || p.strangeTags() != nil }
+
+// Restored reports whether any claim is from a backup, and not yet confirmed.
+func (p Party) Restored() bool {
+	return slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Restored })
+}
+
+// Confirmed returns the party with its restored claims taken at their word.
+func (p Party) Confirmed() Party {
+	p.Claims = model.Map(p.Claims, func(c model.Claim) model.Claim {
+		c.Restored = false
+		return c
+	})
+	return p.Agree()
+}
 
 // Ownerless reports whether the LB is only waiting to be deleted.
 func (p Party) Ownerless() bool { return len(p.Claims) == 0 && !p.Agreed.Retain && !p.Guest() }

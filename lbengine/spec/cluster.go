@@ -18,6 +18,8 @@ func Cluster(req *lbaasv1.RegisterClusterRequest) (model.Cluster, error) {
 		Name:             clusterName(r.at("cluster"), req.GetCluster()),
 		DNSSuffixes:      dnsSuffixes(r.at("dnsSuffixes"), req.GetDnsSuffixes()),
 		ELBSecurityGroup: read(r.at("elbSecurityGroup"), strings.TrimSpace(req.GetElbSecurityGroup()), groupID).value,
+		Allowance:        r.allowance(req.GetAllowance()),
+		ServiceAccount:   r.serviceAccount(req.GetServiceAccount()),
 	}
 	if err := r.problems.Err(); err != nil {
 		return model.Cluster{}, err
@@ -76,9 +78,8 @@ func Restrict(s model.Spec, c model.Cluster) (model.Spec, error) {
 		}
 	}
 	for _, name := range s.Hostnames {
-		covers := func(suffix string) bool { return model.InDomain(name, suffix) }
-		if len(c.DNSSuffixes) > 0 && !slices.ContainsFunc(c.DNSSuffixes, covers) {
-			problems.Addf(model.Conflict, "hostname "+name,
+		if len(c.DNSSuffixes) > 0 && !c.Covers(name) {
+			problems.Addf(model.Conflict, model.HostnameSubject(name),
 				"cluster %s may use only names under %s; choose one of those, or have an admin add to the cluster's dnsSuffixes",
 				c.Name, clip(strings.Join(c.DNSSuffixes, ", ")))
 		}

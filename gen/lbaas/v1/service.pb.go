@@ -2333,8 +2333,8 @@ func (x *RegisterClusterRequest) GetServiceAccount() *ServiceAccount {
 type RegisterClusterResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster *Cluster               `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The cluster's first token, returned this once. Empty if it has had one, or
-	// has a service account.
+	// A token for the cluster, returned this once. Empty if it has one already, or
+	// a service account.
 	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

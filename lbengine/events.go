@@ -1,0 +1,76 @@
+package lbengine
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// maxEvents is how many an LB keeps. The audit log has the rest.
+const maxEvents = 24
+
+type event struct {
+	*lbaasv1.Event
+
+	cluster string // set if it is one cluster's business alone
+}
+
+// Note adds a call to the events of a claim's LB, if it has one.
+func (e *Engine) Note(key model.ClaimKey, what *lbaasv1.Event) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if b := e.ledger.homes[key]; b != nil {
+		b.note(event{what, key.Cluster})
+	}
+}
+
+// Events returns what has lately happened to a claim's LB, oldest first.
+func (e *Engine) Events(caller model.Caller) []*lbaasv1.Event {
+	s, _ := e.snapshotOf(caller.Key)
+	visible := model.Filter(s.events, func(ev event) bool { return !caller.Confined || ev.cluster == "" || ev.cluster == caller.Key.Cluster })
+	return model.Map(visible, func(ev event) *lbaasv1.Event { return proto.CloneOf(ev.Event) })
+}
+
+// note needs Engine.mu.
+func (b *balancer) note(events ...event) {
+	if events == nil {
+		return
+	}
+	all := slices.Concat(b.events, events)
+	// A call is noted when it ends, but dated from when it began.
+	slices.SortStableFunc(all, func(a, b event) int { return a.Time.AsTime().Compare(b.Time.AsTime()) })
+	b.events = all[max(0, len(all)-maxEvents):]
+}
+
+// events returns what a pass has to tell: its changes, and the new problems.
+func (p *pass) events(before, after model.Problems) []event {
+	now, kind := timestamppb.Now(), lbaasv1.Event_TYPE_CHANGE
+	if !p.inbox.edited && before.Err() == nil {
+		kind = lbaasv1.Event_TYPE_REPAIR
+	}
+	events := model.Map(p.changes, func(c model.Summary) event {
+		return event{Event: &lbaasv1.Event{Time: now, Type: kind, Subject: c.Subject, Detail: string(c.Action) + " " + c.Detail}}
+	})
+	for _, problem := range model.Without(after, before) {
+		events = append(events, event{&lbaasv1.Event{Time: now, Type: lbaasv1.Event_TYPE_PROBLEM, Subject: problem.Subject, Detail: problem.Message}, problem.Cluster})
+	}
+	return events
+}
+
+func (e *Engine) logEvents(lb string, events []event) {
+	for _, ev := range events {
+		log := e.opts.Log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail)
+		switch ev.Type {
+		case lbaasv1.Event_TYPE_PROBLEM:
+			log.Warn("problem")
+		case lbaasv1.Event_TYPE_REPAIR:
+			log.Info("repaired drift")
+		default:
+			log.Info("changed AWS")
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package lbengine
+
+import (
+	"context"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+)
+
+// Pause stops all writes to an LB, and returns once none is under way.
+func (e *Engine) Pause(ctx context.Context, name string) error {
+	_, err := e.setPaused(ctx, name, true, false)
+	return err
+}
+
+// Resume makes a paused LB match its claims again. With an error and a response
+// too, it is resumed but does not match yet.
+func (e *Engine) Resume(ctx context.Context, name string, dryRun bool) (*lbaasv1.ResumeELBResponse, error) {
+	result, err := e.setPaused(ctx, name, false, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	return &lbaasv1.ResumeELBResponse{Changes: changeProtos(result.changes)}, result.problems.Err()
+}
+
+func (e *Engine) setPaused(ctx context.Context, name string, paused, dryRun bool) (outcome, error) {
+	b, held, err := e.lockELB(ctx, name)
+	if err != nil {
+		return outcome{}, err
+	}
+	if !held {
+		e.mu.Unlock()
+		return outcome{}, model.Problemf(model.Conflict, "awsName", "no claim uses %s, so lbaas does not write to it anyway", name)
+	}
+	next := b.Party
+	next.Paused, next.Settled = paused, false
+	b.inbox.asked = b.inbox.asked || !paused && !dryRun // to see what was done by hand
+	return e.carryOut(ctx, b, next, "", dryRun)
+}
+
+// confirm lets an LB from a backup carry on if AWS is just as its claims say, as
+// it is after a move to another store. Otherwise the backup is behind, and each
+// claim waits for its owner's word.
+func (p *pass) confirm(ctx context.Context) error {
+	trial := p.wishes
+	trial.Party = trial.Confirmed()
+	d, err := p.draft(ctx, trial, p.b.memory.seen, false)
+	if err != nil || d.Steps != nil || d.have.SlotsUnknown {
+		return err
+	}
+	p.mu.Lock()
+	p.ledger.save(p.b, p.b.Confirmed())
+	p.wishes = p.wishesOf(p.b.Party)
+	p.publish(p.b.Party)
+	return p.unlock().Wait(ctx)
+}

@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+const (
+	maxRequest  = 1 << 20
+	maxNodeList = 8 << 20 // fits 5,000 nodes with all their labels
+	// maxItems bounds the lists of a request before it is decoded, since an item
+	// can take two bytes on the wire and a hundred in memory.
+	maxItems = 20_000
+	// patience is how long a client may take to send a request or to take a reply.
+	patience = 30 * time.Second
+)
+
+// budget is what one caller may use at a time: a cluster, with all its tokens,
+// or any other token. One that floods the server uses up only its own.
+type budget struct {
+	rate    *rate.Limiter
+	calls   *semaphore.Weighted
+	streams *semaphore.Weighted
+	// reading bounds the requests that are being read and decoded, and so the
+	// memory. The others wait in the network's buffers.
+	reading *semaphore.Weighted
+
+	// refusals keeps a flood from pushing all else out of the audit log.
+	refusals   *rate.Limiter
+	unrecorded atomic.Int64
+}
+
+func newBudget(perSecond rate.Limit, calls, streams int64) *budget {
+	return &budget{
+		rate:     rate.NewLimiter(perSecond, max(1, int(min(10*perSecond, 1<<30)))),
+		calls:    semaphore.NewWeighted(calls),
+		streams:  semaphore.NewWeighted(streams),
+		reading:  semaphore.NewWeighted(4),
+		refusals: rate.NewLimiter(10, 1000),
+	}
+}
+
+// begin takes a place for a call, to be given back with the function returned.
+func (b *budget) begin() (end func(), err error) {
+	if !b.rate.Allow() {
+		return nil, status.Errorf(codes.ResourceExhausted, "this caller makes more than %g calls a second; slow down, and try again", b.rate.Limit())
+	}
+	return take(b.calls, "calls under way; wait for some to end")
+}
+
+func take(places *semaphore.Weighted, tooMany string) (release func(), err error) {
+	if !places.TryAcquire(1) {
+		return nil, status.Error(codes.ResourceExhausted, "this caller has too many "+tooMany)
+	}
+	return func() { places.Release(1) }, nil
+}
+
+func tooLarge(limit int) error {
+	return status.Errorf(codes.ResourceExhausted, "the request is over the limit of %d MiB; send less", limit>>20)
+}
+
+// checkWire refuses a message that is too large or has too many items.
+func checkWire(wire []byte, limit int) error {
+	if len(wire) > limit {
+		return tooLarge(limit)
+	}
+	for items := 0; len(wire) > 0; items++ {
+		_, _, n := protowire.ConsumeField(wire)
+		if items == maxItems || n < 0 {
+			return status.Errorf(codes.ResourceExhausted, "the request has over %d items; send fewer", maxItems)
+		}
+		wire = wire[n:]
+	}
+	return nil
+}
+
+// patiently gives up on a client that does not send or take a message. Ending
+// the call then unblocks the transfer.
+func patiently(ctx context.Context, transfer func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- transfer() }()
+	timeout := time.NewTimer(patience)
+	defer timeout.Stop()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timeout.C:
+		return status.Errorf(codes.DeadlineExceeded, "the client took over %s to send or take a message; try again", patience)
+	}
+}
