@@ -41,14 +41,22 @@ type fixture struct {
 	stop       func()
 }
 
-func start(tb testing.TB, prepare ...func(*sandbox.Sandbox)) *fixture {
+// setup is what a test may adjust before its server starts.
+type setup struct {
+	server.Options
+
+	aws *sandbox.Sandbox
+}
+
+func start(tb testing.TB) *fixture { return startWith(tb, func(*setup) {}) }
+
+func startWith(tb testing.TB, adjust func(*setup)) *fixture {
 	f := &fixture{TB: tb}
 	var err error
 	f.aws, err = sandbox.New(sandbox.Options{})
 	f.check(err)
-	for _, p := range prepare {
-		p(f.aws)
-	}
+	s := setup{server.Options{CallRate: 200}, f.aws}
+	adjust(&s)
 	db, err := bolt.Open(filepath.Join(tb.TempDir(), "lbaas.db"))
 	f.check(err)
 	audit := slog.New(slog.NewJSONHandler(&f.audit, nil))
@@ -63,7 +71,8 @@ func start(tb testing.TB, prepare ...func(*sandbox.Sandbox)) *fixture {
 	engine, err := lbengine.New(tb.Context(), aws, db, lbengine.Options{Key: []byte("a key"), SweepInterval: time.Hour, Log: log})
 	f.check(err)
 
-	opts := server.Options{GRPC: f.listen(), HTTP: f.listen(), Keyring: keyring, CallRate: 200, Log: log, Audit: audit, Sandbox: f.aws.LocalAddress}
+	opts := s.Options
+	opts.GRPC, opts.HTTP, opts.Keyring, opts.Log, opts.Audit, opts.Sandbox = f.listen(), f.listen(), keyring, log, audit, f.aws.LocalAddress
 	f.grpc, f.http = opts.GRPC.Addr().String(), "http://"+opts.HTTP.Addr().String()
 	serving, stopServing := context.WithCancel(context.Background())
 	working, stopWorking := context.WithCancel(context.Background())

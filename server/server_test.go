@@ -51,8 +51,8 @@ func TestEveryCallNeedsTheToken(t *testing.T) {
 
 func TestProbesNeedNoTokenAndTellWhenAWSCannotBeRead(t *testing.T) {
 	var repair func()
-	f := start(t, func(aws *sandbox.Sandbox) {
-		repair = aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Code: "AccessDenied"})
+	f := startWith(t, func(s *setup) {
+		repair = s.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Code: "AccessDenied"})
 	})
 	f.want(f.rest("PUT", webPath, webBody), http.StatusServiceUnavailable, "AccessDenied")
 	f.want(f.restAs("", "GET", "/healthz", ""), http.StatusOK)
@@ -83,7 +83,7 @@ func TestTheAPIDescribesItself(t *testing.T) {
 }
 
 func TestErrorsHaveTheirCodesAndDetails(t *testing.T) {
-	f := start(t, func(aws *sandbox.Sandbox) { aws.SetQuotas(sandbox.Quotas{ELBs: 1}) })
+	f := startWith(t, func(s *setup) { s.aws.SetQuotas(sandbox.Quotas{ELBs: 1}) })
 	const secret = `"settings": {"secret": "correct-horse-battery"}`
 	f.want(f.rest("PUT", webPath, `{"ports": [{"port": 70000, "nodePort": 1}], "sourceRanges": ["nonsense"]}`),
 		http.StatusBadRequest, `"code":3`, "google.rpc.BadRequest", `"field":"ports[0].port"`, `"field":"sourceRanges"`)
