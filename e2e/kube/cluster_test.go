@@ -1,0 +1,92 @@
+package kube
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	"github.com/lbaas-project/lbaas/sandbox"
+)
+
+// cluster is an API server with its own etcd, and the manifests of deploy/agent.
+type cluster struct {
+	*site
+
+	name                     string
+	kube                     client.Client
+	adminConfig, agentConfig string // kubeconfig files
+}
+
+// cluster starts one that has the sandbox's nodes of that name, and no agent yet.
+func (s *site) cluster(name string) *cluster {
+	s.t.Helper()
+	env := &envtest.Environment{
+		BinaryAssetsDirectory:    kubeBin(s.t),
+		UseExistingCluster:       new(false),
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+	}
+	env.ControlPlane.GetAPIServer().Configure().
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("service-cluster-ip-range", "10.96.0.0/16")
+	config, err := env.Start()
+	s.t.Cleanup(func() { rig.Check(s.t, env.Stop()) })
+	rig.Check(s.t, err)
+
+	dir := s.t.TempDir()
+	c := &cluster{
+		site: s, name: name, kube: rig.Must(client.New(config, client.Options{}))(s.t),
+		adminConfig: filepath.Join(dir, "admin"), agentConfig: filepath.Join(dir, "agent"),
+	}
+	rig.Check(s.t, os.WriteFile(c.adminConfig, env.KubeConfig, 0o600))
+	// The warnings include any breach of the restricted pod security standard.
+	c.kubectl("", "apply", "--warnings-as-errors", "-f", filepath.Join(rig.Root(), "deploy", "agent"))
+	c.writeAgentConfig()
+	for _, instance := range sandbox.Nodes(name) {
+		c.create(node(instance))
+	}
+	return c
+}
+
+// writeAgentConfig gives the agent what its pod would have: the service account's token and namespace.
+func (c *cluster) writeAgentConfig() {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "lbaas-system", Name: "lbaas-agent"}}
+	var token authenticationv1.TokenRequest
+	rig.Check(c.t, c.kube.SubResource("token").Create(c.ctx, account, &token))
+	config := rig.Must(clientcmd.LoadFromFile(c.adminConfig))(c.t)
+	current := config.Contexts[config.CurrentContext]
+	current.Namespace = account.Namespace
+	config.AuthInfos[current.AuthInfo] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
+	rig.Check(c.t, clientcmd.WriteToFile(*config, c.agentConfig))
+}
+
+func (c *cluster) kubectl(stdin string, args ...string) string {
+	c.t.Helper()
+	cmd := exec.CommandContext(c.ctx, filepath.Join(kubeBin(c.t), "kubectl"), args...)
+	cmd.Env = []string{"KUBECONFIG=" + c.adminConfig, "HOME=" + filepath.Dir(c.adminConfig)}
+	return output(c.t, cmd, stdin)
+}
+
+func (c *cluster) create(object client.Object) {
+	c.t.Helper()
+	rig.Check(c.t, c.kube.Create(c.ctx, object))
+}
+
+// node returns an instance's Node, which is named after it.
+func node(instance string) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: instance},
+		Spec:       corev1.NodeSpec{ProviderID: fmt.Sprintf("aws:///%sa/%s", sandbox.Region, instance)},
+	}
+}

@@ -1,0 +1,172 @@
+package kube
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	"github.com/lbaas-project/lbaas/sandbox"
+)
+
+// killAt kills a process once an AWS call has taken effect, before its reply is sent.
+func (s *site) killAt(action string, victim process, cause func()) {
+	s.t.Helper()
+	dead := make(chan struct{})
+	strike := sync.OnceFunc(func() { kill(victim); close(dead) })
+	s.aws.OnCall(func(call sandbox.Call) {
+		if call.Action == action {
+			strike()
+		}
+	})
+	cause()
+	s.eventually(func() error {
+		select {
+		case <-dead:
+			return nil
+		default:
+			return fmt.Errorf("no call of %s", action)
+		}
+	})
+}
+
+func (s *site) loseStore() {
+	s.t.Helper()
+	kill(s.server)
+	stores := rig.Must(filepath.Glob(filepath.Join(s.dataDir, "*.db")))(s.t)
+	rig.Check(s.t, rig.Same("stores", len(stores), 1))
+	rig.Check(s.t, os.Remove(stores[0]))
+}
+
+func TestKillsLeakNothing(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	a := c.startAgent()
+	victims := []struct {
+		running func() process
+		restart func()
+	}{
+		{func() process { return a }, func() { a = c.startAgent() }},
+		{func() process { return c.server }, c.startServer},
+	}
+	for i, victim := range victims {
+		for j, action := range []string{"CreateSecurityGroup", "CreateLoadBalancer", "RegisterInstancesWithLoadBalancer"} {
+			name := fmt.Sprintf("web-%d-%d", i, j)
+			c.killAt(action, victim.running(), func() { c.create(service(name)) })
+			victim.restart()
+			c.awaitInstances(c.awaitReady(name), sandbox.Nodes("blue"))
+			rig.Check(t, rig.Same("ELBs", len(c.elbNames()), 1))
+
+			c.killAt("DeleteLoadBalancer", victim.running(), func() { c.delete(name) })
+			victim.restart()
+			c.awaitGone(name)
+			rig.Check(t, rig.Same("ELBs", c.elbNames(), nil))
+			rig.Check(t, rig.Same("false alarms", a.metric("lbaas_agent_abandoned_total"), 0))
+		}
+
+		// The Service goes before anyone has learnt that its ELB exists.
+		c.killAt("CreateLoadBalancer", victim.running(), func() { c.create(service("brief")) })
+		c.delete("brief")
+		victim.restart()
+		c.awaitGone("brief")
+		rig.Check(t, rig.Same("ELBs", c.elbNames(), nil))
+	}
+	c.eventually(c.holdsNothing)
+}
+
+func TestAgentCatchesUpWithTheServer(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	a := c.startAgent()
+	for _, name := range []string{"steady", "doomed"} {
+		c.create(service(name))
+		c.awaitReady(name)
+	}
+	steady := c.get("steady")
+
+	c.loseStore()
+	c.eventually(a.probe("/readyz", false))
+	rig.Check(t, a.probe("/healthz", true)())
+	c.create(service("new"))
+	c.delete("doomed")
+	c.awaitEvent("new", "Postponed", "cannot reach")
+	c.awaitEvent("doomed", "Postponed", "cannot reach")
+	rig.Check(t, rig.Same("the steady Service", c.get("steady"), steady))
+
+	c.startServer()
+	fresh := c.awaitReady("new")
+	rig.Check(t, rig.Same("instances", c.elbAt(fresh).Instances, sandbox.Nodes("blue")))
+	c.awaitGone("doomed")
+	c.eventually(func() error { return rig.Same("claims", c.claims(), []string{"new", "steady"}) })
+	rig.Check(t, rig.Same("ELBs", c.elbNames(), []string{c.elbAt(addressOf(steady)).Name, c.elbAt(fresh).Name}))
+	rig.Check(t, rig.Same("address", c.awaitReady("steady"), addressOf(steady)))
+
+	c.lbaas("", "cluster", "release", "blue", "--force")
+	c.eventually(func() error { return rig.Same("claims after a release", c.claims(), []string{"new", "steady"}) })
+	c.eventually(func() error { return rig.Same("the old address", addressOf(c.get("new")) == fresh, false) })
+	c.awaitInstances(c.awaitReady("new"), sandbox.Nodes("blue"))
+}
+
+func (c *cluster) claims() (names []string) {
+	for lb, err := range c.server.LBs(c.ctx, c.name) {
+		rig.Check(c.t, err)
+		names = append(names, lb.GetName())
+	}
+	return names
+}
+
+func TestOnlyOwnClaimsAreDropped(t *testing.T) {
+	s := newSite(t)
+	old, rebuilt := s.cluster("blue"), s.cluster("blue")
+	a := old.startAgent()
+	for _, name := range []string{"web", "vanished", "kept"} {
+		old.create(service(name))
+		old.awaitReady(name)
+	}
+	address := addressOf(old.get("web"))
+	s.lbaas("apiVersion: v1\nkind: Service\nmetadata: {name: by-hand}\nspec: {type: LoadBalancer, ports: [{port: 80, nodePort: 30001}]}",
+		"apply", "-f", "-", "--cluster", "blue")
+
+	s.stop(a)
+	old.edit("vanished", func(svc *corev1.Service) { svc.Finalizers = nil })
+	old.delete("vanished")
+	old.startAgent()
+	remaining := []string{"by-hand", "kept", "web"}
+	s.eventually(func() error { return rig.Same("claims", old.claims(), remaining) })
+
+	b := rebuilt.startAgent()
+	rebuilt.create(service("web"))
+	rebuilt.awaitCondition("web", "lbaas/Ready", "Refused", "clusterUid")
+	rig.Check(t, rig.Same("address while refused", addressOf(rebuilt.get("web")), ""))
+
+	s.lbaas("", "cluster", "rebind", "blue")
+	rig.Check(t, rig.Same("address after the rebind", rebuilt.awaitReady("web"), address))
+
+	// Now it is the old cluster that is refused.
+	old.awaitCondition("web", "lbaas/Ready", "Refused", "clusterUid")
+	rig.Check(t, rig.Same("the old address", addressOf(old.get("web")), address))
+	old.delete("kept")
+	old.awaitEvent("kept", "Postponed", "clusterUid")
+	rig.Check(t, rig.Same("finalizers", old.get("kept").Finalizers, []string{ourFinalizer}))
+	b.awaitIdle(len(remaining))
+	rig.Check(t, rig.Same("claims at the end", old.claims(), remaining))
+}
+
+func TestStandbyTakesOver(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	leader := c.startAgent("--leader-elect")
+	c.create(service("first"))
+	c.awaitReady("first")
+	standby := c.startAgent("--leader-elect")
+	c.eventually(standby.probe("/readyz", true))
+	c.create(service("second"))
+	c.awaitReady("second")
+	rig.Check(t, rig.Same("the standby's calls", standby.calls(), 0))
+
+	c.stop(leader)
+	c.create(service("third"))
+	c.awaitReady("third")
+	rig.Check(t, rig.Same("ELBs", len(c.elbNames()), 3))
+}
