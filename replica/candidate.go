@@ -18,10 +18,16 @@ var ErrMismatch = errors.New("every replica needs the same server.key and admin.
 
 var errKeyDeleted = errors.New("this replica's election key was deleted")
 
+// Address is where the other replicas reach one, each as HOST:PORT.
+type Address struct {
+	GRPC string `json:"grpc"`
+	HTTP string `json:"http"`
+}
+
 // candidate is what a replica puts up for election. Replicas of different
 // releases read each other's.
 type candidate struct {
-	Address string `json:"address"`
+	Address Address `json:"address"`
 	// These let replicas compare their secrets without showing them to etcd.
 	KeyProof   []byte `json:"keyProof"`
 	TokenProof []byte `json:"tokenProof"`
@@ -39,9 +45,9 @@ func newCandidate(opts Options) candidate {
 func (c candidate) mayJoin(leader candidate) error {
 	switch {
 	case !hmac.Equal(c.KeyProof, leader.KeyProof):
-		return fmt.Errorf("%w, and the leader at %s has another server.key; copy it here", ErrMismatch, leader.Address)
+		return fmt.Errorf("%w, and the leader at %s has another server.key; copy it here", ErrMismatch, leader.Address.GRPC)
 	case !hmac.Equal(c.TokenProof, leader.TokenProof):
-		return fmt.Errorf("%w, and the leader at %s has another admin.token; copy it here", ErrMismatch, leader.Address)
+		return fmt.Errorf("%w, and the leader at %s has another admin.token; copy it here", ErrMismatch, leader.Address.GRPC)
 	}
 	return nil
 }
@@ -76,7 +82,7 @@ func (r *Replica) look(ctx context.Context) (s standing, err error) {
 // It ends the lease of a replica that was elected and no longer leads.
 // Unlike Election.Observe, it also shows when nobody leads.
 func (r *Replica) observe(lease *Lease, elected *atomic.Bool) {
-	defer r.follow("")
+	defer r.follow(Address{})
 	ctx := clientv3.WithRequireLeader(lease.ctx)
 	for pause(ctx, 10*time.Millisecond) {
 		led := elected.Load()
@@ -90,7 +96,7 @@ func (r *Replica) observe(lease *Lease, elected *atomic.Bool) {
 		case led && s.lease != lease.id:
 			lease.end(errKeyDeleted)
 		case s.leader.Address == r.self.Address: // this replica, or an earlier run of it
-			r.follow("")
+			r.follow(Address{})
 		default:
 			r.follow(s.leader.Address)
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -19,11 +19,13 @@ var errLapsed = errors.New("etcd did not renew this replica's lease in time")
 // cannot have started its own count earlier. The client library counts from the
 // reply, and only in a goroutine, which a process that was frozen may run late.
 type Lease struct {
-	id     clientv3.LeaseID
-	term   time.Duration // what a renewal is trusted for
-	expiry atomic.Pointer[time.Time]
-	ctx    context.Context
-	end    context.CancelCauseFunc
+	id   clientv3.LeaseID
+	term time.Duration // what a renewal is trusted for
+	ctx  context.Context
+	end  context.CancelCauseFunc
+
+	mu     sync.Mutex
+	expiry time.Time
 }
 
 // grant returns a lease that is renewed until it is ended.
@@ -37,17 +39,16 @@ func grant(ctx context.Context, client *clientv3.Client, ttl time.Duration) (*Le
 	}
 	// The last fifth is for requests on their way to AWS, and for clocks that drift.
 	l := &Lease{id: reply.ID, term: ttl * 4 / 5}
-	l.expiry.Store(new(sent.Add(l.term)))
+	l.expiry = sent.Add(l.term)
 	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	go l.renew(client, ttl/10)
+	go l.keepAlive(client, ttl/20)
 	go l.expire()
 	return l, nil
 }
 
 // Check returns nil while the lease holds, and never again once it has not.
 func (l *Lease) Check() error {
-	// The wall clock too, because the monotonic one stops while a machine sleeps.
-	if now, expiry := time.Now(), *l.expiry.Load(); now.After(expiry) || now.Round(0).After(expiry) {
+	if l.left() <= 0 {
 		l.end(errLapsed)
 	}
 	return context.Cause(l.ctx)
@@ -56,24 +57,39 @@ func (l *Lease) Check() error {
 // Context ends with the lease, but may be late; Check is not.
 func (l *Lease) Context() context.Context { return l.ctx }
 
-func (l *Lease) renew(client *clientv3.Client, every time.Duration) {
+// left asks the wall clock too, because the monotonic one stops while a machine sleeps.
+func (l *Lease) left() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return min(time.Until(l.expiry), time.Until(l.expiry.Round(0)))
+}
+
+// keepAlive does not wait for one renewal before it sends the next, which the
+// client may give to a member of etcd that still answers.
+func (l *Lease) keepAlive(client *clientv3.Client, every time.Duration) {
 	for pause(l.ctx, every) {
-		// A short wait, so that a silent member costs one try of several.
-		attempt, cancel := context.WithTimeout(clientv3.WithRequireLeader(l.ctx), every*3/2)
-		sent := time.Now()
-		_, err := client.KeepAliveOnce(attempt, l.id)
-		cancel()
-		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			l.end(errLapsed)
-		} else if err == nil && l.Check() == nil {
-			l.expiry.Store(new(sent.Add(l.term)))
+		go l.renew(client)
+	}
+}
+
+func (l *Lease) renew(client *clientv3.Client) {
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(l.ctx), l.term)
+	defer cancel()
+	expiry := time.Now().Add(l.term)
+	if _, err := client.KeepAliveOnce(ctx, l.id); errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		l.end(errLapsed)
+	} else if err == nil && l.Check() == nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if expiry.After(l.expiry) {
+			l.expiry = expiry
 		}
 	}
 }
 
 func (l *Lease) expire() {
 	for l.Check() == nil {
-		pause(l.ctx, time.Until(*l.expiry.Load()))
+		pause(l.ctx, l.left())
 	}
 }
 

@@ -31,9 +31,8 @@ const DefaultTTL = 10 * time.Second
 // Options configure a Replica.
 type Options struct {
 	// Prefix is the deployment's, as for etcd.Open.
-	Prefix string
-	// Address is where the other replicas reach this one's gRPC.
-	Address string
+	Prefix  string
+	Address Address
 	// Key and AdminToken must be the leader's.
 	Key        []byte
 	AdminToken string
@@ -57,7 +56,7 @@ type Replica struct {
 	self     candidate
 
 	mu       sync.Mutex
-	leader   string
+	leader   Address
 	current  context.Context // ends when leader changes
 	outdated context.CancelFunc
 }
@@ -70,15 +69,15 @@ func New(client *clientv3.Client, opts Options) *Replica {
 	return r
 }
 
-// Leader returns the address of the other replica that leads, or "" if none is
-// known to, and a context that ends when that changes.
-func (r *Replica) Leader() (string, context.Context) {
+// Leader returns the address of the other replica that leads, which is zero if
+// none is known to, and a context that ends when that changes.
+func (r *Replica) Leader() (Address, context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.leader, r.current
 }
 
-func (r *Replica) follow(leader string) {
+func (r *Replica) follow(leader Address) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if leader == r.leader {
@@ -86,8 +85,8 @@ func (r *Replica) follow(leader string) {
 	}
 	r.outdated()
 	r.current, r.outdated = context.WithCancel(context.Background())
-	if r.leader = leader; leader != "" {
-		r.opts.Log.Info("following", "leader", leader)
+	if r.leader = leader; leader != (Address{}) {
+		r.opts.Log.Info("following", "leader", leader.GRPC)
 	}
 }
 

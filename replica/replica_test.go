@@ -60,7 +60,7 @@ func join(t *testing.T, endpoint, address string, adjust ...func(*replica.Option
 		t.Fatal(err)
 	}
 	opts := replica.Options{
-		Prefix: prefix, Address: address, Key: []byte("key"), AdminToken: "token", TTL: time.Hour,
+		Prefix: prefix, Address: replica.Address{GRPC: address}, Key: []byte("key"), AdminToken: "token", TTL: time.Hour,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)).With("replica", address),
 	}
 	for _, f := range adjust {
@@ -99,7 +99,7 @@ func next[T any](t *testing.T, c <-chan T) (value T) {
 
 func (m *member) follows(t *testing.T, want string) {
 	t.Helper()
-	for leader, current := m.Leader(); leader != want; leader, current = m.Leader() {
+	for leader, current := m.Leader(); leader.GRPC != want; leader, current = m.Leader() {
 		next(t, current.Done())
 	}
 }

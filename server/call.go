@@ -57,7 +57,7 @@ func (g *guard) newCall(method, peer string) *call {
 func (g *guard) serve(ctx context.Context, method string, handle func(*call) error) (err error) {
 	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
 	from, _ := peer.FromContext(ctx)
-	c, viaREST := g.newCall(method, from.Addr.String()), from.Addr.Network() == pipeNetwork
+	c, viaREST := g.newCall(method, forwardedPeer(from.Addr.String(), header(forwardedHeader))), from.Addr.Network() == pipeNetwork
 	if viaREST {
 		c.peer = header(peerHeader)
 	} else if g.opts.Sandbox != nil {

@@ -66,15 +66,22 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, gen.OpenAPI)
 	})
+	addProbes(mux, func() bool {
+		reply, _ := healthy.Check(context.Background(), &healthv1.HealthCheckRequest{})
+		return reply.GetStatus() == healthv1.HealthCheckResponse_SERVING
+	}, "starting, stopping, or unable to read AWS since the start")
+	return &gateway{mux, conn, pipe}, nil
+}
+
+func addProbes(mux *http.ServeMux, ready func() bool, whyNot string) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		if reply, _ := healthy.Check(r.Context(), &healthv1.HealthCheckRequest{}); reply.GetStatus() != healthv1.HealthCheckResponse_SERVING {
-			http.Error(w, "not ready: starting, stopping, or unable to read AWS since the start", http.StatusServiceUnavailable)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !ready() {
+			http.Error(w, "not ready: "+whyNot, http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	return &gateway{mux, conn, pipe}, nil
 }
 
 // handOver tells a REST request that it is decoded and on its way to gRPC.

@@ -36,6 +36,10 @@ func (denial) Error() string {
 func (d denial) GRPCStatus() *status.Status { return status.New(codes.Unauthenticated, d.Error()) }
 
 func (g *guard) identify(ctx context.Context, authorization string) (auth.Identity, error) {
+	// A leader that was frozen has old tokens and old claims in memory.
+	if g.opts.Leading != nil && g.opts.Leading() != nil {
+		return auth.Identity{}, status.Error(codes.Unavailable, errLeaderEnded.Error())
+	}
 	scheme, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return auth.Identity{}, status.Error(codes.Unauthenticated, "the call has no token; send one, such as the server's admin.token, as `Authorization: Bearer TOKEN`")

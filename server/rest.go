@@ -33,7 +33,8 @@ func (g *guard) rest(gateway *runtime.ServeMux) http.Handler {
 		}
 		// Below /v1/tokens a mistaken caller may have put a token.
 		path, _, _ := strings.Cut(r.URL.Path, "lbaas_")
-		c, x := g.newCall(clip(r.Method+" "+path, 256), r.RemoteAddr), &exchange{ResponseWriter: w, peer: r.RemoteAddr}
+		peer := forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
+		c, x := g.newCall(clip(r.Method+" "+path, 256), peer), &exchange{ResponseWriter: w, peer: peer}
 		err := g.admit(c, x, r, gateway)
 		if err != nil {
 			runtime.HTTPError(r.Context(), gateway, newJSON(), x, r, err)

@@ -21,6 +21,7 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/server/auth"
+	"github.com/lbaas-project/lbaas/store"
 )
 
 const (
@@ -36,6 +37,9 @@ type Options struct {
 	GRPC, HTTP net.Listener
 	TLS        *tls.Config // for both, if set
 	Keyring    *auth.Keyring
+	Store      store.Store // the engine's, for backups
+	// Leading, if set, fails once another replica may have taken over.
+	Leading func() error
 	// CallRate is how many calls a second a cluster or a read-only token may make.
 	CallRate   float64
 	Log, Audit *slog.Logger
@@ -57,7 +61,7 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 		guard.accounts.Set(cluster.Name, cluster.ServiceAccount)
 	}
 	rpc := guarded{newGRPC(), guard}
-	lbaasv1.RegisterLBServiceServer(rpc, &service{engine: engine, keyring: opts.Keyring, accounts: guard.accounts, sandbox: opts.Sandbox, closing: ctx})
+	lbaasv1.RegisterLBServiceServer(rpc, &service{engine: engine, store: opts.Store, keyring: opts.Keyring, accounts: guard.accounts, sandbox: opts.Sandbox, closing: ctx})
 	healthv1.RegisterHealthServer(rpc, healthy)
 	reflection.Register(rpc)
 
@@ -66,14 +70,7 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 		return errors.Join(err, opts.GRPC.Close(), opts.HTTP.Close())
 	}
 	defer gateway.Close()
-	rest := &http.Server{
-		Handler:           gateway,
-		ReadHeaderTimeout: 10 * time.Second,
-		MaxHeaderBytes:    maxHeaders,
-		ReadTimeout:       patience, // lifted once the body has been read
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
-	}
+	rest := newHTTP(gateway, opts.Log)
 
 	g.Go(func() error { return ignore(rpc.Serve(secure(opts.GRPC, opts.TLS, "h2")), grpc.ErrServerStopped) })
 	g.Go(func() error { return ignore(rpc.Serve(gateway.pipe), grpc.ErrServerStopped) })
@@ -108,6 +105,17 @@ func newGRPC() *grpc.Server {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: patience}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 	)
+}
+
+func newHTTP(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    maxHeaders,
+		ReadTimeout:       patience, // lifted once the body has been read
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
 }
 
 // secure returns a listener that speaks TLS, if that is configured.

@@ -8,6 +8,7 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/server/auth"
+	"github.com/lbaas-project/lbaas/store"
 )
 
 // service validates requests, hands them to the engine, and shows each caller as
@@ -16,6 +17,7 @@ type service struct {
 	lbaasv1.UnimplementedLBServiceServer
 
 	engine   *lbengine.Engine
+	store    store.Store
 	keyring  *auth.Keyring
 	accounts *auth.Accounts
 	sandbox  func(elb string, port int32) (string, bool)

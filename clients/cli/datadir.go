@@ -25,7 +25,7 @@ func TokenFile(dataDir string) string { return filepath.Join(dataDir, "admin.tok
 func EndpointsFile(dataDir string) string { return filepath.Join(dataDir, "endpoints.json") }
 
 // Endpoints are the addresses of a running server. It writes them to its data
-// directory once it is ready, and client commands find it there.
+// directory once it is ready or, as a replica, listening. Client commands find it there.
 type Endpoints struct {
 	GRPC string `json:"grpc"`
 	HTTP string `json:"http"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
 	"regexp"
 	"strings"
 	"time"
@@ -17,16 +18,19 @@ import (
 
 // config is what `lbaas serve` is told.
 type config struct {
-	dataDir, grpcAddr, httpAddr string
-	plaintext                   bool
-	tlsCert, tlsKey             string
-	callRate                    float64
-	sandbox                     bool
-	vpc, deployment             string
-	elbSecurityGroup            string
-	sweepInterval               time.Duration
-	rateScale                   float64
-	logLevel                    slog.Level
+	storage
+
+	grpcAddr, httpAddr string
+	advertiseHost      string
+	replicaCAFile      string
+	plaintext          bool
+	tlsCert, tlsKey    string
+	callRate           float64
+	vpc, deployment    string
+	elbSecurityGroup   string
+	sweepInterval      time.Duration
+	rateScale          float64
+	logLevel           slog.Level
 }
 
 func serveCommand() *cobra.Command {
@@ -61,6 +65,9 @@ AWS account, and works on a local stand-in instead.`,
 	f.DurationVar(&c.sweepInterval, "sweep-interval", time.Minute, "time between searches for drift")
 	f.Float64Var(&c.rateScale, "aws-rate-scale", 1, "multiplies AWS's documented request rates, for raised limits and stand-ins")
 	f.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
+	c.etcd.addFlags(f)
+	f.StringVar(&c.advertiseHost, "advertise-host", "", "with --etcd: the `name` or IP address at which other replicas reach this one (default: the one it listens on)")
+	f.StringVar(&c.replicaCAFile, "replica-ca-file", "", "with --etcd and TLS: PEM `file` of the authority for the replicas' certificates (default: the system's)")
 	return cmd
 }
 
@@ -68,7 +75,7 @@ AWS account, and works on a local stand-in instead.`,
 var deploymentName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 func (c *config) check() (err error) {
-	c.vpc = strings.TrimSpace(c.vpc)
+	c.vpc, c.advertiseHost = strings.TrimSpace(c.vpc), strings.Trim(c.advertiseHost, " []")
 	switch {
 	case c.vpc == "" && !c.sandbox:
 		return errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
@@ -76,6 +83,10 @@ func (c *config) check() (err error) {
 		return fmt.Errorf("--deployment %q will not do; use up to 63 lower-case letters, digits and hyphens, not starting with sg-", c.deployment)
 	case (c.tlsCert == "") != (c.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together; give both")
+	case strings.ContainsAny(c.advertiseHost, ":/ ") && net.ParseIP(c.advertiseHost) == nil:
+		return fmt.Errorf("--advertise-host %q will not do; give a name or an IP address, with no scheme or port", c.advertiseHost)
+	case c.replicaCAFile != "" && c.tlsCert == "":
+		return errors.New("--replica-ca-file needs --tls-cert and --tls-key, as replicas use TLS only if they serve it")
 	case !(c.callRate > 0):
 		return fmt.Errorf("--call-rate %g is not positive; give a rate such as 200", c.callRate)
 	case c.sweepInterval <= 0:
@@ -88,5 +99,5 @@ func (c *config) check() (err error) {
 			return fmt.Errorf("--elb-security-group: %w", err)
 		}
 	}
-	return nil
+	return c.storage.check()
 }

@@ -2,19 +2,13 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 	"gopkg.in/natefinch/lumberjack.v2"
 
@@ -24,130 +18,140 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/server"
 	"github.com/lbaas-project/lbaas/server/auth"
+	"github.com/lbaas-project/lbaas/store"
 	"github.com/lbaas-project/lbaas/store/bolt"
 )
+
+// daemon is what a server has for as long as its process lasts.
+type daemon struct {
+	config
+
+	adminToken, key string
+	api             server.Options
+	place           cloud.Options
+	endpoints       cli.Endpoints
+	stdout          io.Writer
+}
 
 // serve wires the store, AWS, the engine and the server together, and runs them
 // until ctx ends.
 func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 	log := slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: c.logLevel}))
-	stateDir := c.dataDir
 	if c.sandbox {
-		stateDir, log = filepath.Join(c.dataDir, "sandbox"), log.With("sandbox", true)
+		log = log.With("sandbox", true)
 	}
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return fmt.Errorf("--data-dir: %w", err)
-	}
-	// A sandbox beside a real server would have commands meant for one reach the other.
-	lock := flock.New(filepath.Join(c.dataDir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return fmt.Errorf("--data-dir: %w", err)
-	} else if !locked {
-		return fmt.Errorf("--data-dir %s is in use by another server; stop it, or use another data directory", c.dataDir)
+	lock, err := c.lock()
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
-	db, err := bolt.Open(filepath.Join(stateDir, "lbaas.db"))
+	auditFile := &lumberjack.Logger{Filename: filepath.Join(c.stateDir(), "audit.log"), MaxSize: 100, MaxBackups: 9}
+	defer auditFile.Close()
+
+	d := &daemon{config: c, stdout: stdout}
+	d.api = server.Options{Log: log, Audit: slog.New(slog.NewJSONHandler(auditFile, nil)), CallRate: c.callRate}
+	d.place = cloud.Options{VPC: c.vpc, Deployment: model.Deployment(c.deployment), RateScale: c.rateScale, Audit: d.api.Audit}
+	if d.adminToken, err = c.secret(cli.TokenFile(c.dataDir)); err != nil {
+		return err
+	}
+	if d.key, err = c.secret(filepath.Join(c.stateDir(), "server.key")); err != nil {
+		return err
+	}
+	if c.tlsCert != "" {
+		if d.api.TLS, err = server.TLSFromFiles(c.tlsCert, c.tlsKey, log); err != nil {
+			return err
+		}
+	}
+	encrypted := c.plaintext || d.api.TLS != nil
+	if d.api.GRPC, err = listen("--grpc-addr", c.grpcAddr, encrypted); err != nil {
+		return err
+	}
+	defer d.api.GRPC.Close()
+	if d.api.HTTP, err = listen("--http-addr", c.httpAddr, encrypted); err != nil {
+		return err
+	}
+	defer d.api.HTTP.Close()
+	d.endpoints = cli.Endpoints{GRPC: dialable(d.api.GRPC), HTTP: dialable(d.api.HTTP), TLS: d.api.TLS != nil}
+
+	if c.etcd.used() {
+		return d.runReplica(ctx)
+	}
+	return d.runAlone(ctx)
+}
+
+// runAlone runs one engine, on the store in the data directory.
+func (d *daemon) runAlone(ctx context.Context) error {
+	db, err := bolt.Open(d.storeFile())
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-
-	auditFile := &lumberjack.Logger{Filename: filepath.Join(stateDir, "audit.log"), MaxSize: 100, MaxBackups: 9}
-	defer auditFile.Close()
-	api := server.Options{Log: log, Audit: slog.New(slog.NewJSONHandler(auditFile, nil)), CallRate: c.callRate}
-	adminToken, err := readOrMake(cli.TokenFile(c.dataDir))
-	if err != nil {
-		return err
-	}
-	if api.Keyring, err = auth.Open(ctx, db, adminToken); err != nil {
-		return err
-	}
-	if c.tlsCert != "" {
-		if api.TLS, err = server.TLSFromFiles(c.tlsCert, c.tlsKey, log); err != nil {
-			return err
-		}
-	}
-	key, err := readOrMake(filepath.Join(stateDir, "server.key"))
-	if err != nil {
-		return err
-	}
-	if api.GRPC, err = listen("--grpc-addr", c.grpcAddr, c.plaintext || api.TLS != nil); err != nil {
-		return err
-	}
-	defer api.GRPC.Close()
-	if api.HTTP, err = listen("--http-addr", c.httpAddr, c.plaintext || api.TLS != nil); err != nil {
-		return err
-	}
-	defer api.HTTP.Close()
-	endpoints := cli.Endpoints{GRPC: dialable(api.GRPC), HTTP: dialable(api.HTTP), TLS: api.TLS != nil}
-
-	place := cloud.Options{VPC: c.vpc, Deployment: model.Deployment(c.deployment), RateScale: c.rateScale, Audit: api.Audit}
-	if c.sandbox {
-		sb, err := startSandbox(stateDir, &place, &endpoints)
+	if d.sandbox {
+		sb, err := startSandbox(d.stateDir(), &d.place, &d.endpoints)
 		if err != nil {
 			return err
 		}
 		defer sb.Close()
-		api.Sandbox = sb.LocalAddress
+		d.api.Sandbox = sb.LocalAddress
 	}
-	aws, err := cloud.Connect(ctx, place)
+	aws, err := cloud.Connect(ctx, d.place)
 	if err != nil {
 		return err
 	}
+	return d.lead(ctx, aws, db, func(ctx context.Context, engine *lbengine.Engine, api server.Options) error {
+		if d.sandbox {
+			if err := registerSampleClusters(ctx, engine); err != nil {
+				return err
+			}
+		}
+		g, ctx := errgroup.WithContext(ctx)
+		g.Go(func() error { return server.Serve(ctx, engine, api) })
+		g.Go(func() error {
+			select {
+			case <-engine.Started():
+				return d.announce(ctx, aws.Scope)
+			case <-ctx.Done():
+				return nil
+			}
+		})
+		return g.Wait()
+	})
+}
+
+// lead runs an engine on a store, and has offer serve it, until ctx ends.
+func (d *daemon) lead(ctx context.Context, aws *cloud.Cloud, db store.Store, offer func(context.Context, *lbengine.Engine, server.Options) error) (err error) {
+	api := d.api
+	api.Store = db
+	if api.Keyring, err = auth.Open(ctx, db, d.adminToken); err != nil {
+		return err
+	}
 	engine, err := lbengine.New(ctx, aws, db, lbengine.Options{
-		Key: []byte(key), ELBSecurityGroup: c.elbSecurityGroup, SweepInterval: c.sweepInterval, Log: log,
+		Key: []byte(d.key), ELBSecurityGroup: d.elbSecurityGroup, SweepInterval: d.sweepInterval, Log: api.Log,
 	})
 	if err != nil {
 		return err
 	}
-
 	// The engine outlives the server, so that calls under way get their answers.
 	g, serving := errgroup.WithContext(ctx)
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	g.Go(func() error { return engine.Run(working) })
-	g.Go(func() error {
-		defer stopWork()
-		if c.sandbox {
-			if err := registerSampleClusters(serving, engine); err != nil {
-				return err
-			}
-		}
-		return server.Serve(serving, engine, api)
-	})
-	g.Go(func() error {
-		select {
-		case <-engine.Started():
-		case <-serving.Done():
-			return nil
-		}
-		if err := cli.WriteEndpoints(c.dataDir, endpoints); err != nil {
-			return err
-		}
-		defer os.Remove(cli.EndpointsFile(c.dataDir))
-		log.Info("serving", "grpc", endpoints.GRPC, "http", endpoints.HTTP, "scope", aws.Scope.String(), "dataDir", c.dataDir)
-		if c.sandbox {
-			welcome(stdout, c.dataDir, endpoints)
-		}
-		<-serving.Done()
-		log.Info("shutting down")
-		return nil
-	})
+	g.Go(func() error { defer stopWork(); return offer(serving, engine, api) })
 	return g.Wait()
 }
 
-// readOrMake returns the random text in a file, which it writes the first time.
-func readOrMake(path string) (string, error) {
-	const shortest = 16
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data = []byte(rand.Text() + rand.Text() + "\n")
-		err = renameio.WriteFile(path, data, 0o600)
+// announce tells local commands where the server is, until ctx ends.
+func (d *daemon) announce(ctx context.Context, scope model.Scope) error {
+	if err := cli.WriteEndpoints(d.dataDir, d.endpoints); err != nil {
+		return err
 	}
-	text := strings.TrimSpace(string(data))
-	if err == nil && len(text) < shortest {
-		err = fmt.Errorf("%s has under %d characters, and could be guessed; delete it to have a new one made", path, shortest)
+	defer os.Remove(cli.EndpointsFile(d.dataDir))
+	d.api.Log.Info("serving", "grpc", d.endpoints.GRPC, "http", d.endpoints.HTTP, "scope", scope.String(), "dataDir", d.dataDir)
+	if d.sandbox {
+		welcome(d.stdout, d.dataDir, d.endpoints)
 	}
-	return text, err
+	<-ctx.Done()
+	d.api.Log.Info("shutting down")
+	return nil
 }
 
 // listen refuses to put tokens on a network in plaintext unless told to.

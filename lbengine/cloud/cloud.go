@@ -35,8 +35,6 @@ type Options struct {
 	// StandIn replaces AWS. Without it, the region, credentials and endpoints
 	// come from the SDK's standard chain.
 	StandIn *StandIn
-	// Gate, if set, is asked before every attempt.
-	Gate Gate
 }
 
 // StandIn is a server that speaks AWS's protocols. It is given fake credentials,
@@ -51,6 +49,7 @@ type Cloud struct {
 	Scope      model.Scope
 	Deployment model.Deployment
 
+	config  aws.Config
 	elb     *elb.Client
 	ec2     *ec2.Client
 	route53 *route53.Client
@@ -71,9 +70,18 @@ func Connect(ctx context.Context, opts Options) (*Cloud, error) {
 	if err != nil {
 		return nil, fmt.Errorf("checking the AWS credentials: %w", err)
 	}
+	c := newCloud(cfg, model.Scope{Account: aws.ToString(identity.Account), Region: cfg.Region, VPC: opts.VPC}, opts.Deployment)
+	if _, err := c.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{opts.VPC}}); err != nil {
+		return nil, fmt.Errorf("looking for VPC %q in %s: %w", opts.VPC, cfg.Region, explain(err))
+	}
+	return c, nil
+}
+
+func newCloud(cfg aws.Config, scope model.Scope, deployment model.Deployment) *Cloud {
 	c := &Cloud{
-		Scope:      model.Scope{Account: aws.ToString(identity.Account), Region: cfg.Region, VPC: opts.VPC},
-		Deployment: opts.Deployment,
+		Scope:      scope,
+		Deployment: deployment,
+		config:     cfg,
 		elb:        elb.NewFromConfig(cfg),
 		ec2:        ec2.NewFromConfig(cfg),
 		route53:    route53.NewFromConfig(cfg),
@@ -82,10 +90,7 @@ func Connect(ctx context.Context, opts Options) (*Cloud, error) {
 	c.groups = newCache(c.fetchGroups)
 	c.instances = newCache(c.fetchInstances)
 	c.subnets = newCache(c.fetchSubnets)
-	if _, err := c.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{opts.VPC}}); err != nil {
-		return nil, fmt.Errorf("looking for VPC %q in %s: %w", opts.VPC, cfg.Region, explain(err))
-	}
-	return c, nil
+	return c
 }
 
 func configure(ctx context.Context, opts Options) (aws.Config, error) {
@@ -123,9 +128,6 @@ func configure(ctx context.Context, opts Options) (aws.Config, error) {
 		})
 	}
 	cfg.APIOptions = append(cfg.APIOptions, newPacer(opts.RateScale).install)
-	if opts.Gate != nil {
-		gated{opts.Gate}.install(&cfg)
-	}
 	if opts.Audit != nil {
 		cfg.APIOptions = append(cfg.APIOptions, auditor{opts.Audit}.install)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go/middleware"
 )
@@ -18,18 +18,21 @@ type Gate interface {
 	Context() context.Context
 }
 
-// gated holds calls to a Gate.
-type gated struct{ Gate }
-
-func (g gated) install(cfg *aws.Config) {
-	cfg.APIOptions = append(cfg.APIOptions, func(stack *middleware.Stack) error {
+// Behind returns a Cloud for the same scope and budgets, with nothing cached,
+// that asks the gate before every attempt.
+func (c *Cloud) Behind(gate Gate) *Cloud {
+	cfg, g := c.config.Copy(), gated{gate}
+	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), func(stack *middleware.Stack) error {
 		return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("Gate", g.admit), "Pace", middleware.After)
 	})
 	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 		// Unless it is frozen, each service's client may replace its dialer.
 		cfg.HTTPClient = client.WithTransportOptions(g.guard).Freeze()
 	}
+	return newCloud(cfg, c.Scope, c.Deployment)
 }
+
+type gated struct{ Gate }
 
 // admit refuses an attempt, or cuts it short when the gate shuts. A fixed
 // deadline would fail slow calls that renewals have made safe meanwhile.
