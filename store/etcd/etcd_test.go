@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc" //nolint:depguard // only for the signature of a method of etcd's client
 
+	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
 	"github.com/lbaas-project/lbaas/store"
 	"github.com/lbaas-project/lbaas/store/etcd"
 	"github.com/lbaas-project/lbaas/store/etcd/etcdtest"
@@ -224,4 +225,25 @@ func TestTLSAndAUserConfinedToThePrefix(t *testing.T) {
 	s, writes := open(t, dial(t, config), prefix), storetest.Claims(100, "1")
 	storetest.Commit(t, s, writes...)
 	storetest.Expect(t, s, storetest.Contents{}.After(writes...))
+}
+
+func TestLayoutIsAStoredFormat(t *testing.T) {
+	client := start(t)
+	for key, value := range map[string]string{
+		"format":                              "1",
+		"data/records/cluster/blue#000000":    "\x12\x06\x0a\x04bl",
+		"data/records/cluster/blue#000001":    "ue",
+		"data/records/lb/old#000000":          "\x22\x05\x0a\x03old",
+		"data/journal/000000":                 "-\x07\x22\x05\x0a\x03old+\x07\x22",
+		"data/journal/000001":                 "\x05\x0a\x03new",
+		"data/journal/sealed":                 "",
+		"election/a-replica-and-not-a-record": "{}",
+	} {
+		_, err := client.Put(t.Context(), prefix+key, value)
+		check(t, err)
+	}
+	storetest.Expect(t, open(t, client, prefix), storetest.Contents{
+		"cluster/blue": storetest.Cluster(0).Record,
+		"lb/new":       {Kind: &storev1.Record_Lb{Lb: &storev1.LB{Name: "new"}}},
+	})
 }
