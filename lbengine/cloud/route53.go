@@ -89,7 +89,8 @@ func occupantOf(sets []types.ResourceRecordSet) (o model.Occupant) {
 	for _, set := range sets {
 		switch {
 		case set.Type == types.RRTypeNs:
-			o.Delegated = true
+			// The apex, which has the SOA, lists the zone's own name servers.
+			o.Delegated = !slices.ContainsFunc(sets, func(set types.ResourceRecordSet) bool { return set.Type == types.RRTypeSoa })
 		case set.Type == types.RRTypeA && set.AliasTarget != nil && set.SetIdentifier == nil:
 			target := set.AliasTarget
 			o.Alias = model.Alias{DNSName: aws.ToString(target.DNSName), ZoneID: aws.ToString(target.HostedZoneId), EvaluateHealth: target.EvaluateTargetHealth}

@@ -99,6 +99,7 @@ func (z *Zones) zonesOf(ctx context.Context, hostname string, current bool) ([]m
 		return nil, err
 	}
 	defer z.cataloging.Release(1)
+	z.needed.Store(true)
 	if z.catalog == nil || current && z.catalog.rechecks < z.rechecks.Load() {
 		read, err := z.readCatalog(ctx)
 		if err != nil {
@@ -127,10 +128,7 @@ func (z *Zones) zonesOf(ctx context.Context, hostname string, current bool) ([]m
 
 // refreshCatalog reads outside the lock, so that callers do not wait for it.
 func (z *Zones) refreshCatalog(ctx context.Context) error {
-	z.mu.Lock()
-	unused := len(z.zones) == 0 && z.rechecks.Load() == 0
-	z.mu.Unlock()
-	if unused {
+	if !z.needed.Load() {
 		return nil
 	}
 	read, err := z.readCatalog(ctx)

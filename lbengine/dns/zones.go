@@ -4,6 +4,7 @@ package dns
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -23,6 +24,7 @@ type Zones struct {
 
 	cataloging *semaphore.Weighted // guards catalog
 	catalog    *catalog
+	needed     atomic.Bool // a hostname has been placed, or tried
 	rechecks   atomic.Int64
 
 	mu    sync.Mutex
@@ -78,24 +80,21 @@ func (z *Zones) Recheck(hostnames []string) {
 }
 
 // Refresh reads again the list of zones, if it has been needed, and every name
-// that is remembered or given. Zones that lbaas does not use are never read.
+// that is remembered or given. Zones that lbaas does not use are never read,
+// and one that cannot be read does not stop the others.
 func (z *Zones) Refresh(ctx context.Context, names []model.RecordName) error {
 	wanted := byZone(names)
 	for id := range wanted {
 		z.zone(id)
 	}
-	if err := z.refreshCatalog(ctx); err != nil {
-		return err
-	}
+	errs := []error{z.refreshCatalog(ctx)}
 	z.mu.Lock()
 	zones := maps.Clone(z.zones)
 	z.mu.Unlock()
 	for id, zone := range zones {
-		if err := zone.refresh(ctx, wanted[id]); err != nil {
-			return err
-		}
+		errs = append(errs, zone.refresh(ctx, wanted[id]))
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (z *Zones) occupants(ctx context.Context, names []model.RecordName) (map[model.RecordName]model.Occupant, error) {
