@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -34,6 +35,8 @@ func (c *Cloud) Apply(ctx context.Context, lb string, change model.Change) (mode
 		return c.register(ctx, lb, change)
 	case model.Deregister:
 		err = c.deregister(ctx, lb, change)
+	case model.AttachSubnets, model.DetachSubnets:
+		err = c.moveSubnets(ctx, lb, change)
 	default:
 		err = c.edit(ctx, lb, change)
 	}
@@ -114,16 +117,37 @@ func (c *Cloud) perInstance(ctx context.Context, lb string, ids []string, call f
 	}, is(invalidInstance))
 }
 
+// moveSubnets looks before it believes a refusal. AWS may refuse the repeat of a
+// call whose reply was lost, with the code that it has for any other objection.
+func (c *Cloud) moveSubnets(ctx context.Context, lb string, change model.Change) error {
+	err := c.edit(ctx, lb, change)
+	if !is(invalidRequest)(err) {
+		return err
+	}
+	described, _ := c.describeELBs(ctx, lb) // if this fails too, the refusal stands
+	for _, now := range model.Map(described, c.elbOf) {
+		then := model.Observed{ELB: now}
+		if change.Apply(&then); slices.Equal(then.ELB.Subnets, now.Subnets) {
+			return nil
+		}
+	}
+	return err
+}
+
 // edit makes a change that takes one call, waiting out the refusals that AWS is
 // known to give just after a related write.
 func (c *Cloud) edit(ctx context.Context, lb string, change model.Change) error {
-	freedPort, freedZone := lb+" freed a port", lb+" freed a zone"
+	freedZone := lb + " freed a zone"
+	freedPort := func(l model.Listener) string { return fmt.Sprint(lb, " freed port ", l.Port) }
 	excuses := []excuse{youngELB(lb)}
 	switch change := change.(type) {
 	case model.AddListener:
-		excuses = append(excuses, excuse{is(duplicateListener), []string{freedPort}})
+		excuses = append(excuses, excuse{is(duplicateListener), []string{freedPort(change.Listener)}})
+		if c.recent.has(freedPort(change.Listener)) {
+			ctx = prepaid(ctx)
+		}
 	case model.RemoveListener:
-		defer c.recent.mark(freedPort)
+		defer c.recent.mark(freedPort(change.Listener))
 	case model.AttachSubnets:
 		excuses = append(excuses, excuse{is(invalidRequest), []string{freedZone}})
 	case model.DetachSubnets:

@@ -52,8 +52,9 @@ var meanings = map[string]meaning{
 	"InvalidChangeBatch":        stale,
 	"NoSuchHostedZone":          stale,
 
-	"CertificateNotFound": {model.Conflict, "check the ARN and its region; a new certificate can take minutes to be usable"},
-	"InvalidSubnet":       {model.Conflict, "check that the VPC has an internet gateway and the subnets have free addresses"},
+	"CertificateNotFound":    {model.Conflict, "check the ARN and its region; a new certificate can take minutes to be usable"},
+	"InvalidGroup.Duplicate": {model.Conflict, "lbaas uses a group of that name only if it has the tag " + model.DeploymentTag + "; restore the tag, or delete the group"},
+	"InvalidSubnet":          {model.Conflict, "check that the VPC has an internet gateway and the subnets have free addresses"},
 
 	"AccessDenied":          forbidden,
 	"AccessDeniedException": forbidden,
@@ -65,10 +66,12 @@ var meanings = map[string]meaning{
 	"RulesPerSecurityGroupLimitExceeded": overQuota,
 	"SecurityGroupLimitExceeded":         {model.Exhausted, "raise the limit in Service Quotas, or use --elb-security-group"},
 
-	"AuthFailure":          passing,
-	"ExpiredToken":         passing,
-	"InvalidClientTokenId": passing,
-	"RequestExpired":       passing,
+	"AuthFailure":           passing,
+	"RequestTimeout":        passing,
+	"SignatureDoesNotMatch": passing,
+	"ExpiredToken":          passing,
+	"InvalidClientTokenId":  passing,
+	"RequestExpired":        passing,
 }
 
 func code(err error) string {

@@ -89,6 +89,7 @@ func (c *Cloud) CreateGroup(ctx context.Context, name, description string, tags 
 		return model.Group{}, explain(err)
 	}
 	c.recent.mark(group.ID)
+	c.groups.put(group.ID, entry[model.Group]{value: group})
 	return group, nil
 }
 

@@ -31,11 +31,14 @@ func (r *recent) mark(thing string) {
 	r.at[thing] = time.Now()
 }
 
-func (r *recent) any(things []string) bool {
+func (r *recent) has(thing string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fresh := func(thing string) bool { return time.Since(r.at[thing]) <= model.ReadLag }
-	return fresh(anything) || slices.ContainsFunc(things, fresh)
+	return time.Since(r.at[thing]) <= model.ReadLag
+}
+
+func (r *recent) any(things []string) bool {
+	return r.has(anything) || slices.ContainsFunc(things, r.has)
 }
 
 // excuse says that an error may only mean that one of the things is recent.

@@ -36,6 +36,15 @@ func InBackground(ctx context.Context) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller{background: true})
 }
 
+// mostTokens is what deleting a listener costs: see prepaid.
+const mostTokens = 2
+
+type prepaidKey struct{}
+
+// prepaid marks the call that puts a listener where one was just deleted. The
+// delete paid for both, so that a port is never closed while it waits in line.
+func prepaid(ctx context.Context) context.Context { return context.WithValue(ctx, prepaidKey{}, true) }
+
 // budget is one of AWS's token buckets.
 type budget struct {
 	name      string
@@ -86,10 +95,17 @@ func (p *pacer) install(stack *middleware.Stack) error {
 func (p *pacer) pace(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
 	out middleware.FinalizeOutput, metadata middleware.Metadata, err error,
 ) {
+	if ctx.Value(prepaidKey{}) != nil {
+		return next.HandleFinalize(ctx, in)
+	}
+	action, tokens := awsmiddleware.GetOperationName(ctx), 1
+	if action == "DeleteLoadBalancerListeners" {
+		tokens = mostTokens
+	}
 	var charged []*bucket
-	for _, b := range budgets(awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx)) {
+	for _, b := range budgets(awsmiddleware.GetServiceID(ctx), action) {
 		bucket := p.buckets.get(b, func() *bucket { return newBucket(b, p.scale) })
-		if err := bucket.take(ctx); err != nil {
+		if err := bucket.take(ctx, tokens); err != nil {
 			return out, metadata, err
 		}
 		charged = append(charged, bucket)
@@ -110,15 +126,15 @@ type bucket struct {
 
 func newBucket(b budget, scale float64) *bucket {
 	limiter := func(share float64) *rate.Limiter {
-		return rate.NewLimiter(rate.Limit(b.perSecond*scale*share), max(1, int(float64(b.burst)*scale*share)))
+		return rate.NewLimiter(rate.Limit(b.perSecond*scale*share), max(mostTokens, int(float64(b.burst)*scale*share)))
 	}
 	all := limiter(1)
 	return &bucket{full: all.Limit(), limiter: all, background: limiter(backgroundShare)}
 }
 
-// take waits for a token. The limiter serves in order of arrival, and each
+// take waits for tokens. The limiter serves in order of arrival, and each
 // caller may have one place in its line, which makes the line a round robin.
-func (b *bucket) take(ctx context.Context) error {
+func (b *bucket) take(ctx context.Context, tokens int) error {
 	who, _ := ctx.Value(callerKey{}).(caller)
 	turn := b.turns.get(who, func() *semaphore.Weighted { return semaphore.NewWeighted(1) })
 	if err := turn.Acquire(ctx, 1); err != nil {
@@ -126,11 +142,11 @@ func (b *bucket) take(ctx context.Context) error {
 	}
 	defer turn.Release(1)
 	if who.background {
-		if err := b.background.Wait(ctx); err != nil {
+		if err := b.background.WaitN(ctx, tokens); err != nil {
 			return err
 		}
 	}
-	return b.limiter.Wait(ctx)
+	return b.limiter.WaitN(ctx, tokens)
 }
 
 // adapt slows down while AWS throttles, as it does when others in the account

@@ -50,11 +50,10 @@ func (k *Keeper) clean(ctx context.Context) error {
 	if !idle {
 		return nil
 	}
-	groups, err := k.cloud.ListGroups(ctx)
+	groups, err := k.look(ctx)
 	if err != nil {
 		return err
 	}
-	k.Observe(groups, began)
 	found := k.find(groups)
 	used, err := k.inUse(ctx, found)
 	if err != nil {

@@ -88,7 +88,31 @@ func (k *Keeper) Reserve(ctx context.Context, need Need) error {
 		}
 		r.writing.Release(1)
 	}
-	return nil
+	return k.confirmBackendGroup(ctx)
+}
+
+// confirmBackendGroup looks again at all groups if that one has gone. It makes
+// no call until AWS has refused a group, which empties the cache.
+func (k *Keeper) confirmBackendGroup(ctx context.Context) error {
+	id := k.BackendGroup()
+	if id == "" {
+		return nil
+	}
+	groups, err := k.cloud.Groups(ctx, []string{id})
+	if err != nil || len(groups) > 0 {
+		return err
+	}
+	_, err = k.look(ctx)
+	return err
+}
+
+func (k *Keeper) look(ctx context.Context) ([]model.Group, error) {
+	began := time.Now()
+	groups, err := k.cloud.ListGroups(ctx)
+	if err == nil {
+		k.Observe(groups, began)
+	}
+	return groups, err
 }
 
 // Release ends an LB's reservation.
