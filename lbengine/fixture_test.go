@@ -3,9 +3,11 @@ package lbengine_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,7 +48,10 @@ type fixture struct {
 	dir        string
 	log        *syncBuffer
 	commits    atomic.Int64
-	stop       func()
+	stop func()
+	life *life // of the engine that runs now
+	// committed, if set, sees each transaction once it is durable.
+	committed func([]store.Write)
 }
 
 // scenario runs a test on a started fixture that knows blue's and green's nodes.
@@ -82,20 +87,21 @@ func (f *fixture) start() {
 	f.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	ran := make(chan error, 1)
-	f.stop = cancel
+	life := &life{}
+	f.stop, f.life = cancel, life
 	db, err := bolt.Open(f.storeFile())
 	f.check(err)
 	aws, err := cloud.Connect(ctx, cloud.Options{
 		VPC: sandbox.VPC, Deployment: f.deployment, RateScale: 1,
-		StandIn: &cloud.StandIn{URL: "http://127.0.0.1", Region: sandbox.Region, Client: f.aws.Client()},
+		StandIn: &cloud.StandIn{URL: "http://127.0.0.1", Region: sandbox.Region, Client: &http.Client{Transport: mortalTransport{f.aws.Client().Transport, life}}},
 	})
 	f.check(err)
-	f.engine, err = lbengine.New(ctx, aws, countedStore{db, &f.commits}, f.opts)
+	f.engine, err = lbengine.New(ctx, aws, watchedStore{db, f, life}, f.opts)
 	f.check(err)
 	go func(e *lbengine.Engine) { ran <- e.Run(ctx) }(f.engine)
 	f.stop = sync.OnceFunc(func() {
 		cancel()
-		if err := <-ran; err != nil {
+		if err := <-ran; err != nil && !life.over.Load() {
 			f.Errorf("the engine failed: %v", err)
 		}
 		f.check(db.Close())
@@ -190,12 +196,14 @@ func (c claim) key() model.ClaimKey {
 }
 
 // try returns what Ensure does: with an error, a reply means that the claim is stored.
-func (f *fixture) try(c claim) (*lbaasv1.EnsureLBResponse, error) {
+func (f *fixture) try(c claim) (*lbaasv1.EnsureLBResponse, error) { return f.tryWithin(f.Context(), c) }
+
+func (f *fixture) tryWithin(ctx context.Context, c claim) (*lbaasv1.EnsureLBResponse, error) {
 	request, _, err := spec.Compile(c.EnsureLBRequest)
 	if err != nil {
 		return nil, err
 	}
-	return f.engine.Ensure(f.Context(), request)
+	return f.engine.Ensure(ctx, request)
 }
 
 func (f *fixture) ensure(c claim) *lbaasv1.LB {
@@ -349,14 +357,44 @@ func together(n int, do func(i int)) {
 	running.Wait()
 }
 
-type countedStore struct {
-	store.Store
-	commits *atomic.Int64
+// life ends in a crash: from then on, nothing that the engine does reaches AWS
+// or the disk, and no reply reaches it.
+type life struct{ over atomic.Bool }
+
+var errCrashed = errors.New("crashed")
+
+type mortalTransport struct {
+	http.RoundTripper
+	*life
 }
 
-func (s countedStore) Commit(ctx context.Context, writes []store.Write) error {
-	s.commits.Add(1)
-	return s.Store.Commit(ctx, writes)
+func (t mortalTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.over.Load() {
+		return nil, errCrashed
+	}
+	resp, err := t.RoundTripper.RoundTrip(req)
+	if err == nil && t.over.Load() {
+		return nil, errors.Join(errCrashed, resp.Body.Close())
+	}
+	return resp, err
+}
+
+type watchedStore struct {
+	store.Store
+	f *fixture
+	*life
+}
+
+func (s watchedStore) Commit(ctx context.Context, writes []store.Write) error {
+	if s.over.Load() {
+		return errCrashed
+	}
+	s.f.commits.Add(1)
+	err := s.Store.Commit(ctx, writes)
+	if err == nil && s.f.committed != nil {
+		s.f.committed(writes)
+	}
+	return err
 }
 
 type syncBuffer struct {

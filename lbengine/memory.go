@@ -21,9 +21,9 @@ type memory struct {
 	readAt  time.Time
 	writes  []write // those that a reading may not show yet
 
-	// resumed is set while the reading is the first since a restart, of an LB that
-	// was settled. The writes that it may lag behind are not known.
-	resumed bool
+	// resumedAt is when the LB was loaded from the store. Readings soon after may
+	// lag behind writes that only the process before knew of.
+	resumedAt time.Time
 
 	registeredAt time.Time
 	repairs      map[model.Summary]int
@@ -45,7 +45,7 @@ type reading struct {
 // see takes in a full reading.
 func (m *memory) see(r reading) {
 	m.seen, m.trusted, m.readAt = m.overlay(r), true, r.began
-	m.writes, m.resumed = m.unsettled(r.began), false
+	m.writes = m.unsettled(r.began)
 }
 
 // glimpse takes in a reading from the sweep. A listing can miss an ELB when
@@ -89,6 +89,9 @@ func (m *memory) wrote(change model.Change, repair bool) {
 		m.repairs[change.Summary()]++
 	}
 }
+
+// mayLag reports whether the reading may be behind writes from before a restart.
+func (m *memory) mayLag() bool { return m.readAt.Sub(m.resumedAt) < model.ReadLag }
 
 // futile reports whether all of a repair plan has been tried too often already.
 func (m *memory) futile(steps []plan.Step) bool {

@@ -19,6 +19,7 @@ const (
 	held     = lbaasv1.State_STATE_HELD
 	degraded = lbaasv1.State_STATE_DEGRADED
 	failed   = lbaasv1.State_STATE_FAILED
+	paused   = lbaasv1.State_STATE_PAUSED
 )
 
 func TestTwentyFirstClaimsShareOneELBAndLeaveInAnyOrder(t *testing.T) {

@@ -139,8 +139,7 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 func (b *balancer) resume(r reading) {
 	r.ELB.Attributes = b.Agreed.Attributes
 	b.memory.see(r)
-	b.memory.trusted = b.Settled && !b.Restored()
-	b.memory.resumed = b.memory.trusted
+	b.memory.trusted, b.memory.resumedAt = b.Settled && !b.Restored(), r.began
 	b.ELB, b.front = r.ELB, r.Front
 }
 

@@ -82,13 +82,14 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if memory.resumed && (d.Steps != nil || d.guest) {
+		if memory.mayLag() && p.surprising(d) {
 			if err := p.outwaitLag(ctx); err != nil {
 				return err
 			}
+			round, again = 0, true // start over
 			continue
 		}
-		p.last, memory.resumed = &d, false
+		p.last = &d
 		switch {
 		case p.wishes.Paused && d.Steps != nil:
 			p.failures.Addf(model.Conflict, "load balancer", "an admin has paused it, so changes wait; `lbaas elb resume %s` makes them", p.wishes.Name)
@@ -117,12 +118,19 @@ func (p *pass) run(ctx context.Context) error {
 	return nil
 }
 
-// outwaitLag is for an LB that was settled before a restart and now looks
-// otherwise. That is drift only if AWS still shows it once reads have caught up.
+// surprising reports whether AWS looks otherwise than the store says it was left.
+func (p *pass) surprising(d draft) bool {
+	now := p.wishes.Party
+	now.ELB, now.External = d.have.ELB, false
+	return now.TagOnly() != nil || p.wishes.Settled && !p.inbox.edited && p.changes == nil && d.Steps != nil
+}
+
+// outwaitLag keeps a reading from just after a restart from being taken for drift,
+// or an owner that has just left for one that is still there.
 func (p *pass) outwaitLag(ctx context.Context) error {
 	memory := &p.b.memory
 	memory.trusted = false
-	_, err := await(ctx, p.Engine, time.After(model.ReadLag-time.Since(memory.readAt)))
+	_, err := await(ctx, p.Engine, time.After(model.ReadLag-time.Since(memory.resumedAt)))
 	return err
 }
 

@@ -69,3 +69,6 @@ type (
 	// Alias is the target of an alias record.
 	Alias = world.Alias
 )
+
+// Source is where a connection comes from, for State.Admits.
+type Source = world.Source

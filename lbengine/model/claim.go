@@ -95,6 +95,8 @@ type Desired struct {
 	// only its own claims' instances, records and tags, and the backend group.
 	Guest    bool
 	External bool
+	// Restored is set while it is not known which hostnames some owner wants.
+	Restored bool
 	// Evicts is set while some owner's instances must stay out of the ELB.
 	Evicts bool
 

@@ -10,7 +10,7 @@ import (
 // only then lets the old ones go. It returns the step that does the latter.
 func (p *planner) instances(wired, glued Steps) Steps {
 	p.checkInstances()
-	var relieved Steps
+	relieved := glued
 	if missing := model.Without(p.want.InstanceIDs(), p.Result.ELB.Instances); missing != nil {
 		// One group that cannot be edited must not keep all instances out.
 		registered := p.addStep(Step{Change: model.Register{Instances: missing}, Needs: wired, After: glued})

@@ -15,7 +15,7 @@ func (p *planner) records() (removed Steps) {
 		change := model.SetAlias{RecordName: slot.RecordName, Old: slot.Alias}
 		switch vacant := (slot.Occupant == model.Occupant{}); {
 		case !slot.Wanted:
-			if p.ours(slot) {
+			if p.ours(slot) && !p.want.Restored {
 				removed = append(removed, p.add(change)...)
 			}
 		case !elb.Exists(), slot.PointsAt(elb):

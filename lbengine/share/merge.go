@@ -39,10 +39,11 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	var warnings model.Problems
 	var instances []string
 	for _, claim := range p.Claims {
-		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
 		if claim.Restored {
+			desired.Restored = true
 			continue
 		}
+		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
 		desired.Owners = append(desired.Owners, claim.Key)
 		if p.Serving(claim) {
 			instances = model.Union(instances, p.instancesOf(claim, fleet, &warnings))

@@ -1,0 +1,152 @@
+package lbengine_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lbaas-project/lbaas/lbengine"
+	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/sandbox"
+)
+
+// mishap is what goes wrong at one write.
+type mishap struct{ afterEffect, crash bool }
+
+// strike has the nth write from now on go wrong. Unless the engine crashes there,
+// the SDK's own retries of it go wrong as well. It returns whether the write came.
+func (f *fixture) strike(n int, m mishap) (struck func() bool, mend func()) {
+	var writes atomic.Int64
+	var action atomic.Pointer[string]
+	life := f.life
+	mend = f.aws.Inject(sandbox.Fault{AfterEffect: m.afterEffect, Match: func(c sandbox.Call) bool {
+		if c.Write && writes.Add(1) == int64(n) {
+			action.Store(&c.Action)
+			life.over.Store(m.crash)
+		}
+		return action.Load() != nil && *action.Load() == c.Action
+	}})
+	return func() bool { return action.Load() != nil }, mend
+}
+
+// Each write of each operation fails in turn, before and after its effect, with
+// and without a crash. Nobody asks again, and AWS ends as if nothing had happened.
+func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
+	t.Parallel()
+	full := func(cluster string) claim {
+		return shared(cluster).named("shared").ports(80, 30080, 443, 30443).from("192.0.2.0/24").with("hostname", cluster+".example.com",
+			"ssl-cert", sandbox.Certificate, "ssl-ports", "443", "proxy-protocol", "*", "additional-resource-tags", "team=shop")
+	}
+	blue, green := full("blue"), full("green")
+	edited := blue.ports(80, 31080, 8443, 31443).from("10.0.0.0/8").on(nodes("green")...).with("hostname", "www.example.com",
+		"ssl-cert", sandbox.SecondCertificate, "ssl-ports", "*", "proxy-protocol", "", "additional-resource-tags", "env=prod",
+		"extra-security-groups", sandbox.OfficeGroup, "subnets", sandbox.PublicSubnets()[0])
+	retagged := blue.with("load-balancer-secret", anotherSecret)
+	ensure := func(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c) } }
+	remove := func(c claim) func(*fixture) {
+		return func(f *fixture) { _, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}}) }
+	}
+
+	for name, op := range map[string]struct {
+		before []claim
+		do     func(*fixture)
+		after  []claim
+	}{
+		"create": {nil, ensure(blue), []claim{blue}},
+		"edit":   {[]claim{blue}, ensure(edited), []claim{edited}},
+		"join":   {[]claim{blue}, ensure(green), []claim{blue, green}},
+		"leave":  {[]claim{blue, green}, remove(blue), []claim{green}},
+		"retag":  {[]claim{blue}, ensure(retagged), []claim{retagged}},
+		"delete": {[]claim{blue}, remove(blue), nil},
+	} {
+		run := func(f *fixture, upset func() (recover func())) (writes int, shape []string) {
+			for _, c := range op.before {
+				f.ensure(c)
+			}
+			f.aws.SetLatency(20 * time.Millisecond)
+			f.aws.SetReadLag(time.Second)
+			recover := upset()
+			writes = len(f.writes(func() {
+				op.do(f)
+				f.advance(3 * model.ReadLag) // through the clean-up
+			}))
+			recover()
+			f.sweep()
+			f.sweep()
+			for _, c := range op.after {
+				equal(f, "state", f.describe(c).State, ready)
+			}
+			return writes, f.shape(op.after)
+		}
+		var writes int
+		var want []string
+		synctest.Test(t, func(t *testing.T) {
+			writes, want = run(newFixture(t, newSandbox(t), "lbaas"), func() func() { return func() {} })
+		})
+		for n := 1; n <= writes; n++ {
+			for _, m := range []mishap{{false, false}, {true, false}, {false, true}, {true, true}} {
+				t.Run(fmt.Sprintf("%s/write %d/%+v", name, n, m), func(t *testing.T) {
+					scenario(t, func(f *fixture) {
+						_, got := run(f, func() func() {
+							struck, mend := f.strike(n, m)
+							return func() {
+								equal(f, "the write was struck", struck(), true)
+								if mend(); m.crash {
+									f.restart()
+								}
+							}
+						})
+						equal(f, "AWS", got, want)
+					})
+				})
+			}
+		}
+	}
+}
+
+func TestAnHourWithoutAWS(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		const lbs = 10
+		f.ensureMany(lbs, web("blue"))
+		first, pending := web("blue").named("web-0"), web("blue").named("new")
+		lb := f.describe(first)
+		mend := f.aws.Inject(sandbox.Fault{Code: "ServiceUnavailable", Status: 503})
+		f.unfulfilled(pending, model.Unavailable, "ServiceUnavailable")
+		f.unfulfilled(first.ports(80, 31080), model.Unavailable, "ServiceUnavailable")
+
+		f.advance(30 * time.Minute)
+		late := f.calls(func() { f.advance(30 * time.Minute) })
+		equal(f, fmt.Sprint(len(late), " calls in half an hour is under one a second"), len(late) < 30*60, true)
+		equal(f, "address", f.describe(first).DnsName, lb.DnsName)
+		equal(f, "a claim that needs nothing", f.ensure(web("blue").named("web-1")).State, ready)
+
+		mend()
+		f.advance(5*time.Minute + sweepInterval)
+		equal(f, "the new claim", f.describe(pending).State, ready)
+		equal(f, "the edit", listeners(f.elb(lb)), []string{"TCP:80>TCP:31080"})
+		equal(f, "ELBs", len(f.aws.State().ELBs), lbs+1)
+	})
+}
+
+func TestAPausedLBIsLeftAloneUntilItIsResumed(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		lb := f.ensure(web("blue"))
+		f.check(f.engine.Pause(f.Context(), lb.AwsName))
+		f.aws.Edit(func(s *sandbox.State) { s.ELBs[lb.AwsName].Attributes.IdleTimeout = 5 })
+		equal(f, "writes", f.writes(func() {
+			f.unfulfilled(web("blue").ports(80, 31080), model.Conflict, "lbaas elb resume "+lb.AwsName)
+			f.restart()
+			f.sweep()
+			_, err := f.engine.Resume(f.Context(), lb.AwsName, true)
+			f.check(err)
+		}), nil)
+		equal(f, "state", f.describe(web("blue")).State, paused)
+
+		_, err := f.engine.Resume(f.Context(), lb.AwsName, false)
+		f.check(err)
+		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:31080"})
+		equal(f, "idle timeout", f.elb(lb).Attributes.IdleTimeout, 60)
+	})
+}
