@@ -11,8 +11,8 @@ import (
 )
 
 // elaborate is a claim with one of everything that lbaas manages.
-func elaborate(cluster string) claim {
-	return site(cluster).tlsOn443(sandbox.Certificate).from("198.51.100.0/24").at("shop.example.com").
+func elaborate() claim {
+	return site("blue").tlsOn443(sandbox.Certificate).from("198.51.100.0/24").at("shop.example.com").
 		with("proxy-protocol", "*", "additional-resource-tags", "team=a", "extra-security-groups", sandbox.OfficeGroup)
 }
 
@@ -65,7 +65,7 @@ func TestDriftIsRepairedAndReported(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				claims := []claim{elaborate("blue")}
+				claims := []claim{elaborate()}
 				lb := f.ensure(claims[0])
 				before := f.shape(claims)
 				f.aws.Edit(func(s *sandbox.State) { drift(edit{s, s.ELBs[lb.AwsName], frontGroup(*s, lb)}) })
@@ -99,11 +99,11 @@ func TestDeletingAClaimWhoseELBIsGoneLeavesNothing(t *testing.T) {
 	for name, wait := range map[string]time.Duration{"unnoticed": 0, "noticed": 2 * sweepInterval} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				lb := f.ensure(elaborate("blue"))
+				lb := f.ensure(elaborate())
 				f.deny("CreateLoadBalancer", "TooManyLoadBalancers")
 				f.aws.Edit(func(s *sandbox.State) { delete(s.ELBs, lb.AwsName) })
 				f.advance(wait)
-				f.delete(elaborate("blue"))
+				f.delete(elaborate())
 				f.wantNothingLeft()
 			})
 		})
@@ -144,10 +144,10 @@ func TestAChangeThatAWSAcceptsButNeverShowsIsReportedAndNotRepeated(t *testing.T
 		t.Run(action, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
 				f.aws.Inject(sandbox.Fault{Action: action, NoEffect: true})
-				f.ensure(elaborate("blue"))
+				f.ensure(elaborate())
 				f.advance(5 * sweepInterval)
 				equal(f, "writes", f.writes(func() { f.advance(10 * sweepInterval) }), nil)
-				f.wantText(fmt.Sprint(f.describe(elaborate("blue")).Problems), subject, "does not keep it")
+				f.wantText(fmt.Sprint(f.describe(elaborate()).Problems), subject, "does not keep it")
 			})
 		})
 	}
@@ -172,10 +172,10 @@ func TestReadsThatLagNeitherUndoNorRepeatAWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
 				f.aws.SetReadLag(model.ReadLag / 2)
-				f.ensure(elaborate("blue"))
+				f.ensure(elaborate())
 				// The edit ends just before a sweep reads.
 				f.advance(time.Until(time.Now().Truncate(sweepInterval).Add(sweepInterval - 2*time.Second)))
-				f.ensure(elaborate("blue").on(nodes("blue")[0]).from("192.0.2.0/24").at("www.example.com").
+				f.ensure(elaborate().on(nodes("blue")[0]).from("192.0.2.0/24").at("www.example.com").
 					with("ssl-cert", sandbox.SecondCertificate, "connection-idle-timeout", "90", "additional-resource-tags", "env=prod"))
 				equal(f, "writes", f.writes(func() { read(f) }), nil)
 			})

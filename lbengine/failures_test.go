@@ -20,7 +20,7 @@ type stage struct {
 }
 
 func stages() []stage {
-	made := elaborate("blue")
+	made := elaborate()
 	edited := web("blue").ports(443, 30443, 8443, 31443).on(nodes("green")...).from("192.0.2.0/24").at("www.example.com").with(
 		"ssl-cert", sandbox.SecondCertificate, "ssl-negotiation-policy", "ELBSecurityPolicy-TLS-1-1-2017-01",
 		"connection-idle-timeout", "90", "additional-resource-tags", "env=prod", "subnets", strings.Join(sandbox.PublicSubnets()[:2], ","))
@@ -144,7 +144,7 @@ func TestEveryKindOfThrottlingIsWaitedOut(t *testing.T) {
 			scenario(t, func(f *fixture) {
 				fault.Times = 3
 				f.aws.Inject(fault)
-				calls := f.calls(func() { equal(f, "state", f.ensure(elaborate("blue")).State, ready) })
+				calls := f.calls(func() { equal(f, "state", f.ensure(elaborate()).State, ready) })
 				equal(f, "throttled", len(model.Filter(calls, func(c sandbox.Call) bool { return c.Code == fault.Code })), 3)
 			})
 		})

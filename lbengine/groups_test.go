@@ -40,7 +40,7 @@ func TestEightyELBsAddOneNodeRuleWhichGoesWithTheLast(t *testing.T) {
 		const n = 80
 		f.ensureMany(n, web("blue"))
 		state := f.aws.State()
-		equal(f, "node rules", f.nodeRules("blue"), []string{backendGroup(state).ID})
+		equal(f, "node rules", f.blueNodeRules(), []string{backendGroup(state).ID})
 		nth := func(i int) claim { return web("blue").named(fmt.Sprint("web-", i)) }
 		for i := range n {
 			equal(f, "reaches its nodes", reachesNodes(state, f.describe(nth(i))), true)
@@ -143,10 +143,10 @@ func TestTrafficFlowsThroughEveryChangeOfGroups(t *testing.T) {
 					state := become(own.with("extra-security-groups", strings.Join(extras, ",")))
 					front := []string{frontGroup(state, lb).ID}
 					equal(f, "groups", f.elb(lb).Groups, model.Union(extras, front))
-					equal(f, "node rules", f.nodeRules("blue"), front)
+					equal(f, "node rules", f.blueNodeRules(), front)
 
 					state = become(own)
-					equal(f, "node rules", f.nodeRules("blue"), []string{backendGroup(state).ID})
+					equal(f, "node rules", f.blueNodeRules(), []string{backendGroup(state).ID})
 				})
 				f.delete(own)
 				f.sweep()
@@ -266,7 +266,7 @@ func TestTwoDeploymentsLeaveEachOthersGroupsAlone(t *testing.T) {
 		other.ensure(web("blue"))
 		before := f.aws.State()
 		f.ensure(web("blue"))
-		equal(f, "node rules", len(f.nodeRules("blue")), 2)
+		equal(f, "node rules", len(f.blueNodeRules()), 2)
 		f.delete(web("blue"))
 		f.sweep()
 		equal(f, "AWS", f.aws.State(), before)

@@ -141,7 +141,7 @@ func TestOldNodesLeaveOnlyOnceANewOneIsInService(t *testing.T) {
 			equal(f, "instances", f.elb(lb).Instances, successors)
 			f.sweep()
 		})
-		equal(f, "rules of the old node group", f.nodeRules("blue"), nil)
+		equal(f, "rules of the old node group", f.blueNodeRules(), nil)
 	})
 }
 
@@ -173,7 +173,25 @@ func TestANodeWithSeveralGroupsFailsNoLB(t *testing.T) {
 		f.wantState(c, ready, "which security group of "+ambiguous+" should")
 
 		state := f.aws.State()
-		equal(f, "rules of the cluster's group", f.nodeRules("blue"), []string{backendGroup(state).ID})
+		equal(f, "rules of the cluster's group", f.blueNodeRules(), []string{backendGroup(state).ID})
 		equal(f, "rules of the others", slices.Concat(state.Groups[others[0]].Rules, state.Groups[others[1]].Rules), nil)
 	})
+}
+
+func TestOldNodesStayWhileTheNewCannotServe(t *testing.T) {
+	for _, action := range []string{"RegisterInstancesWithLoadBalancer", "AuthorizeSecurityGroupIngress"} {
+		t.Run(action, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				lb := f.ensure(web("blue"))
+				allow := f.deny(action, "AccessDenied")
+				_, err := f.engine.SetNodes(f.Context(), model.Caller{Key: model.ClaimKey{Cluster: "blue"}}, []model.Node{{InstanceID: nodes("green")[0]}})
+				f.wantError(err, model.Conflict, lb.AwsName, action, "IAM")
+				f.sweep()
+				equal(f, "old instances", model.Common(f.elb(lb).Instances, nodes("blue")), nodes("blue"))
+				allow()
+				f.sweep()
+				equal(f, "instances", f.elb(lb).Instances, nodes("green")[:1])
+			})
+		})
+	}
 }

@@ -73,22 +73,16 @@ func (f *fixture) wantNoClaim(c claim) {
 	f.wantError(err, model.NotFound, c.key().String())
 }
 
-// source is where a connection comes from, as State.Admits takes it.
-type source = struct {
-	Address netip.Addr
-	Groups  []string
-}
-
 // admits reports whether an LB's groups let a client in on a port.
 func admits(s sandbox.State, lb *lbaasv1.LB, client string, port int32) bool {
-	return s.Admits(s.ELBs[lb.AwsName].Groups, source{Address: netip.MustParseAddr(client)}, port)
+	return s.Admits(s.ELBs[lb.AwsName].Groups, sandbox.Source{Address: netip.MustParseAddr(client)}, port)
 }
 
 // reachesNodes reports whether an LB has instances, and all let it in.
 func reachesNodes(s sandbox.State, lb *lbaasv1.LB) bool {
 	elb := s.ELBs[lb.AwsName]
 	return len(elb.Instances) > 0 && !slices.ContainsFunc(elb.Instances, func(id string) bool {
-		return !s.Admits(s.Instances[id].Groups, source{Groups: elb.Groups}, elb.HealthCheck.Port())
+		return !s.Admits(s.Instances[id].Groups, sandbox.Source{Groups: elb.Groups}, elb.HealthCheck.Port())
 	})
 }
 
@@ -108,9 +102,9 @@ func groupNamed(s sandbox.State, name string) *sandbox.Group {
 	return nil
 }
 
-// nodeRules returns the groups that a cluster's nodes admit.
-func (f *fixture) nodeRules(cluster string) []string {
-	return model.Map(f.aws.State().Groups[sandbox.NodeGroup(cluster)].Rules, func(r sandbox.Rule) string { return r.Group })
+// blueNodeRules returns the groups that blue's nodes admit.
+func (f *fixture) blueNodeRules() []string {
+	return model.Map(f.aws.State().Groups[sandbox.NodeGroup("blue")].Rules, func(r sandbox.Rule) string { return r.Group })
 }
 
 func count(calls []sandbox.Call, action string) int {

@@ -149,7 +149,7 @@ func TestADryRunWritesNothingAndShowsWhatTheRealCallDoes(t *testing.T) {
 			call func(claim) []*lbaasv1.Change
 			claim
 		}{
-			{"create", ensure, elaborate("blue")},
+			{"create", ensure, elaborate()},
 			{"edit", ensure, edited},
 			{"join", ensure, joiner},
 			{"leave", remove, edited},

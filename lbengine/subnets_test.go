@@ -12,8 +12,8 @@ import (
 
 // addFirstSubnet adds a public, tagged subnet in the first zone, whose id sorts
 // before any other.
-func (f *fixture) addFirstSubnet(freeAddresses int32) string {
-	return f.aws.AddSubnet(sandbox.Subnet{
+func (f *fixture) addFirstSubnet(freeAddresses int32) {
+	f.aws.AddSubnet(sandbox.Subnet{
 		ID: "subnet-00000000000000000", Public: true, FreeAddresses: freeAddresses, Tags: map[string]string{"kubernetes.io/role/elb": "1"},
 	})
 }
