@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
@@ -40,13 +41,18 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 			"ssl-cert", sandbox.Certificate, "ssl-ports", "443", "proxy-protocol", "*", "additional-resource-tags", "team=shop")
 	}
 	blue, green := full("blue"), full("green")
-	edited := blue.ports(80, 31080, 8443, 31443).from("10.0.0.0/8").on(nodes("green")...).with("hostname", "www.example.com",
+	alone := blue.edit(func(r *lbaasv1.EnsureLBRequest) {
+		delete(r.Annotations, "service.beta.kubernetes.io/load-balancer-secret")
+	})
+	edited := alone.ports(80, 31080, 8443, 31443).from("10.0.0.0/8").on(nodes("green")...).with("hostname", "www.example.com",
 		"ssl-cert", sandbox.SecondCertificate, "ssl-ports", "*", "proxy-protocol", "", "additional-resource-tags", "env=prod",
 		"extra-security-groups", sandbox.OfficeGroup, "subnets", sandbox.PublicSubnets()[0])
 	retagged := blue.with("load-balancer-secret", anotherSecret)
 	ensure := func(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c) } }
 	remove := func(c claim) func(*fixture) {
-		return func(f *fixture) { _, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}}) }
+		return func(f *fixture) {
+			_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+		}
 	}
 
 	for name, op := range map[string]struct {
@@ -54,25 +60,25 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 		do     func(*fixture)
 		after  []claim
 	}{
-		"create": {nil, ensure(blue), []claim{blue}},
-		"edit":   {[]claim{blue}, ensure(edited), []claim{edited}},
+		"create": {nil, ensure(alone), []claim{alone}},
+		"edit":   {[]claim{alone}, ensure(edited), []claim{edited}},
 		"join":   {[]claim{blue}, ensure(green), []claim{blue, green}},
 		"leave":  {[]claim{blue, green}, remove(blue), []claim{green}},
 		"retag":  {[]claim{blue}, ensure(retagged), []claim{retagged}},
 		"delete": {[]claim{blue}, remove(blue), nil},
 	} {
-		run := func(f *fixture, upset func() (recover func())) (writes int, shape []string) {
+		run := func(f *fixture, upset func() (settle func())) (writes int, shape []string) {
 			for _, c := range op.before {
 				f.ensure(c)
 			}
 			f.aws.SetLatency(20 * time.Millisecond)
 			f.aws.SetReadLag(time.Second)
-			recover := upset()
+			settle := upset()
 			writes = len(f.writes(func() {
 				op.do(f)
 				f.advance(3 * model.ReadLag) // through the clean-up
 			}))
-			recover()
+			settle()
 			f.sweep()
 			f.sweep()
 			for _, c := range op.after {

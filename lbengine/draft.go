@@ -11,6 +11,9 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
+// allHostnames is the subject of a problem that concerns each owner with a hostname.
+const allHostnames = "hostnames"
+
 // wishes is all that decides what an LB should be.
 type wishes struct {
 	share.Party
@@ -76,7 +79,7 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 	// Trouble in Route 53 must not hold up the ELB.
 	slots, unplaced, err := e.zones.Slots(ctx, want)
 	if err != nil {
-		unplaced, have.SlotsUnknown = model.Problems{about("hostnames", err)}, true
+		unplaced, have.SlotsUnknown = model.Problems{about(allHostnames, err)}, true
 	}
 	have.Slots = model.Map(slots, func(slot model.Slot) model.Slot {
 		slot.Yields = slot.Private && slot.Alias != model.Alias{} && !slot.PointsAt(have.ELB) && e.isPublic(slot.Alias.Address())

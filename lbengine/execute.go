@@ -119,6 +119,10 @@ func (x *execution) fail(step plan.Step, err error) {
 	problem := about(step.Change.Summary().Subject, err)
 	if alias, ok := step.Change.(model.SetAlias); ok && alias.New != (model.Alias{}) {
 		problem.Hostname = alias.Name
+		if problem.Kind == model.Stale && slices.Contains(x.refusedAliases, alias) {
+			problem.Kind = model.Conflict // reading the name again has shown nothing new
+		}
+		x.refusedAliases = append(x.refusedAliases, alias)
 	}
 	switch {
 	case problem.Kind == model.Conflict && step.IfRefused != nil:

@@ -48,8 +48,8 @@ type fixture struct {
 	dir        string
 	log        *syncBuffer
 	commits    atomic.Int64
-	stop func()
-	life *life // of the engine that runs now
+	stop       func()
+	life       *life // of the engine that runs now
 	// committed, if set, sees each transaction once it is durable.
 	committed func([]store.Write)
 }

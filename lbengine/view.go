@@ -79,7 +79,13 @@ func (s snapshot) owners() []*lbaasv1.Owner {
 // problemsOf leaves out the problems with other owners' hostnames and instances.
 func (s snapshot) problemsOf(claim model.Claim) model.Problems {
 	return model.Filter(s.problems, func(p model.Problem) bool {
-		return (p.Hostname == "" || slices.Contains(claim.Spec.Hostnames, p.Hostname)) && (p.Cluster == "" || p.Cluster == claim.Key.Cluster)
+		switch {
+		case p.Hostname != "":
+			return slices.Contains(claim.Spec.Hostnames, p.Hostname)
+		case p.Subject == allHostnames:
+			return claim.Spec.Hostnames != nil || claim.LB == "" // a tombstone may have had some
+		}
+		return p.Cluster == "" || p.Cluster == claim.Key.Cluster
 	})
 }
 

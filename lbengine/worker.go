@@ -26,6 +26,8 @@ type pass struct {
 	changes  []model.Summary
 	failures model.Problems // of the last round
 	deleted  bool
+
+	refusedAliases []model.SetAlias
 }
 
 func (e *Engine) reconcile(name string) {

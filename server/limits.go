@@ -42,7 +42,7 @@ func newBudget(perSecond rate.Limit, calls, streams int64) *budget {
 		rate:     rate.NewLimiter(perSecond, max(1, int(min(10*perSecond, 1<<30)))),
 		calls:    semaphore.NewWeighted(calls),
 		streams:  semaphore.NewWeighted(streams),
-		reading:  semaphore.NewWeighted(4),
+		reading:  semaphore.NewWeighted(2),
 		refusals: rate.NewLimiter(10, 1000),
 	}
 }

@@ -162,7 +162,13 @@ func (c *Cloud) edit(ctx context.Context, lb string, change model.Change) error 
 
 func youngELB(name string) excuse { return excuse{is(elbNotFound), []string{name}} }
 
-func youngGroups(ids []string) excuse { return excuse{is(invalidGroup, invalidRequest), ids} }
+// youngGroups goes by the message too: the catch-all code is also the lasting
+// answer to much else, and each try at a create spends a scarce token.
+func youngGroups(ids []string) excuse {
+	return excuse{func(err error) bool {
+		return is(invalidGroup)(err) || is(invalidRequest)(err) && strings.Contains(strings.ToLower(err.Error()), "group")
+	}, ids}
+}
 
 func (c *Cloud) call(ctx context.Context, lb *string, change model.Change) error {
 	switch change := change.(type) {

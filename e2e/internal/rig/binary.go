@@ -32,12 +32,18 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
+// Race reports whether the tests were built with the race detector.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // builder builds with the race detector if the tests have it.
 func builder(command string) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
 		path := filepath.Join(binDir, command)
 		args := []string{"build", "-C", Root(), "-o", path, "-buildvcs=false", "-ldflags=-w"}
-		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		if Race() {
 			args = append(args, "-race")
 		}
 		if out, err := exec.Command("go", append(args, "./cmd/"+command)...).CombinedOutput(); err != nil {
