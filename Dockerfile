@@ -4,12 +4,12 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=-s -o /out/lbaas ./cmd/lbaas \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=-s -o /out/bin/ ./cmd/lbaas ./cmd/lbaas-agent \
     && mkdir /out/data
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /out/lbaas /usr/local/bin/
+COPY --from=build /out/bin/ /usr/local/bin/
 # A new volume takes its owner from the folder that it covers.
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532

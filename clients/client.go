@@ -39,6 +39,7 @@ type Option func(*options)
 type options struct {
 	transport credentials.TransportCredentials
 	dial      []grpc.DialOption
+	token     bearer
 	err       error
 }
 
@@ -61,6 +62,12 @@ func WithCAFile(path string) Option {
 			o.err = fmt.Errorf("reading the certificates in %s: %w", path, o.err)
 		}
 	}
+}
+
+// WithTokenSource has each call send the token that source then returns, in place
+// of the one given to Dial. It is for tokens that rotate.
+func WithTokenSource(source func() (string, error)) Option {
+	return func(o *options) { o.token = source }
 }
 
 // WithDialOptions passes options, such as interceptors, on to gRPC.
@@ -86,6 +93,7 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 		// another machine gets no token either.
 		o = options{transport: local.NewCredentials(), dial: []grpc.DialOption{grpc.WithNoProxy()}}
 	}
+	o.token = func() (string, error) { return token, nil }
 	for _, opt := range opts {
 		if opt(&o); o.err != nil {
 			return nil, o.err
@@ -94,7 +102,7 @@ func Dial(addr, token string, opts ...Option) (*Client, error) {
 	// passthrough leaves the name to net.Dial, so no host is taken for a scheme.
 	conn, err := grpc.NewClient("passthrough:///"+addr, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(o.transport),
-		grpc.WithPerRPCCredentials(bearer(token)),
+		grpc.WithPerRPCCredentials(o.token),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)),
 	}, o.dial...)...)
 	if err != nil {
@@ -114,10 +122,11 @@ func IsLoopback(addr string) bool {
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-type bearer string
+type bearer func() (string, error)
 
 func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+	token, err := b()
+	return map[string]string{"authorization": "Bearer " + token}, err
 }
 
 // RequireTransportSecurity is false because Dial has already chosen a

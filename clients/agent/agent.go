@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -87,10 +86,7 @@ func newManager(c config) (manager.Manager, error) {
 	}
 	rest.QPS = -1 // the API server's priority and fairness does the pacing
 	return manager.New(rest, manager.Options{
-		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{
-			&corev1.Service{}: {Transform: transform(trimService)},
-			&corev1.Node{}:    {Transform: transform(trimNode)},
-		}},
+		Cache:                         cacheOptions(),
 		LeaderElection:                c.leaderElect,
 		LeaderElectionID:              name,
 		LeaderElectionNamespace:       namespace,
@@ -98,16 +94,6 @@ func newManager(c config) (manager.Manager, error) {
 		HealthProbeBindAddress:        c.healthAddr,
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(c.metricsAddr, "0")}, // 0 is off
 	})
-}
-
-// transform has the cache keep only what trim leaves of an object.
-func transform[T any](trim func(*T)) func(any) (any, error) {
-	return func(object any) (any, error) {
-		if typed, ok := object.(*T); ok {
-			trim(typed)
-		}
-		return object, nil
-	}
 }
 
 func newBackoff() workqueue.TypedRateLimiter[reconcile.Request] {

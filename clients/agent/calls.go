@@ -54,8 +54,10 @@ func refusef(format string, args ...any) error {
 // refused reports whether err is a verdict on a request, rather than a failure to get one.
 func refused(err error) bool {
 	switch status.Code(err) {
-	case codes.InvalidArgument, codes.FailedPrecondition, codes.ResourceExhausted, codes.PermissionDenied:
+	case codes.InvalidArgument, codes.FailedPrecondition, codes.PermissionDenied:
 		return true
+	case codes.ResourceExhausted:
+		return clients.Violations(err) != nil // a quota, and not the limit on calls
 	default:
 		return false
 	}

@@ -60,18 +60,17 @@ func (*claims) NeedLeaderElection() bool { return false }
 func (c *claims) Start(ctx context.Context) error {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.MaxInterval = maxReconnectDelay
-	for {
-		err := c.watch(ctx, pauses.Reset)
-		if ctx.Err() != nil {
-			return nil
+	for ctx.Err() == nil {
+		if err := c.watch(ctx, pauses.Reset); ctx.Err() == nil {
+			observeCall("WatchLBs", err)
+			c.lose(err)
 		}
-		observeCall("WatchLBs", err)
-		c.lose(err)
 		select {
 		case <-ctx.Done():
 		case <-time.After(pauses.NextBackOff()):
 		}
 	}
+	return nil
 }
 
 func (c *claims) watch(ctx context.Context, onSynced func()) error {
@@ -117,7 +116,7 @@ func trimClaim(lb *lbaasv1.LB) *lbaasv1.LB {
 	return &lbaasv1.LB{
 		Cluster: lb.GetCluster(), Namespace: lb.GetNamespace(), Name: lb.GetName(),
 		Uid: lb.GetUid(), ClusterUid: lb.GetClusterUid(), Etag: lb.GetEtag(),
-		State: lb.GetState(), AwsName: lb.GetAwsName(), DnsName: lb.GetDnsName(),
+		State: lb.GetState(), Restored: lb.GetRestored(), AwsName: lb.GetAwsName(), DnsName: lb.GetDnsName(),
 		Owners: lb.GetOwners(), Problems: lb.GetProblems(),
 		Settings: &lbaasv1.Settings{NodeLabels: lb.GetSettings().GetNodeLabels()},
 	}

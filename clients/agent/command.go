@@ -24,7 +24,7 @@ import (
 type config struct {
 	cluster, server, tokenFile string
 	plaintext, tls             bool
-	kubeconfig                 string
+	caFile, kubeconfig         string
 	defaultClass, leaderElect  bool
 	healthAddr, metricsAddr    string
 	logLevel                   slog.Level
@@ -58,6 +58,7 @@ func Command() *cobra.Command {
 	f.StringVar(&c.tokenFile, "token-file", "", "the `file` that holds the token")
 	f.BoolVar(&c.plaintext, "plaintext", false, "send the token without TLS to a server that is not on loopback")
 	f.BoolVar(&c.tls, "tls", false, "use TLS on loopback too; wins over --plaintext")
+	f.StringVar(&c.caFile, "ca-file", "", "use TLS, and trust the authorities in this PEM `file` in place of the system's")
 	f.StringVar(&c.kubeconfig, "kubeconfig", "", "the `file` that leads to the cluster (default: kubectl's, else the pod's service account)")
 	f.BoolVar(&c.defaultClass, "default-class", false, "also serve Services with no loadBalancerClass")
 	f.BoolVar(&c.leaderElect, "leader-elect", true, "act only while holding the lease "+name+" in the agent's namespace")
@@ -78,23 +79,31 @@ func (c *config) check() error {
 	return errors.Join(
 		need("cluster", c.cluster, "this cluster's name"),
 		need("server", c.server, "the lbaas server's HOST:PORT"),
-		need("token-file", c.tokenFile, "the file that holds the server's token"))
+		need("token-file", c.tokenFile, "the file that holds this cluster's token"))
 }
 
-func (c *config) dial() (*clients.Client, error) {
+// token reads the file for each call, since the kubelet replaces a pod's tokens.
+func (c *config) token() (string, error) {
 	f, err := os.Open(c.tokenFile)
 	if err != nil {
-		return nil, fmt.Errorf("--token-file: %w", err)
+		return "", fmt.Errorf("--token-file: %w", err)
 	}
 	defer f.Close()
 	token, err := credential.Read(f)
 	if err != nil {
-		return nil, fmt.Errorf("no token in %s: %w", c.tokenFile, err)
+		return "", fmt.Errorf("no token in %s: %w", c.tokenFile, err)
 	}
+	return token, nil
+}
 
+func (c *config) dial() (*clients.Client, error) {
+	token, err := c.token()
+	if err != nil {
+		return nil, err
+	}
 	redial := backoff.DefaultConfig
 	redial.MaxDelay = maxReconnectDelay
-	opts := []clients.Option{clients.WithDialOptions(
+	opts := []clients.Option{clients.WithTokenSource(c.token), clients.WithDialOptions(
 		grpc.WithUnaryInterceptor(interceptCall),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 20 * time.Second}),
 		// An idle watch would never learn that the server's machine has gone.
@@ -102,9 +111,12 @@ func (c *config) dial() (*clients.Client, error) {
 		// Left to grow, the window would buffer every claim's instances at once.
 		grpc.WithStaticStreamWindowSize(256<<10),
 	)}
-	if c.tls {
+	switch {
+	case c.caFile != "":
+		opts = append(opts, clients.WithCAFile(c.caFile))
+	case c.tls:
 		opts = append(opts, clients.WithTLS(nil))
-	} else if c.plaintext {
+	case c.plaintext:
 		opts = append(opts, clients.WithPlaintext())
 	}
 	return clients.Dial(c.server, token, opts...)

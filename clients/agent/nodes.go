@@ -69,7 +69,7 @@ func (n *nodes) register(mgr manager.Manager) error {
 func (n *nodes) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	connection, away := n.claims.connection()
 	if away != nil {
-		return reconcile.Result{}, nil //nolint:nilerr // the next connect wakes the controller
+		return reconcile.Result{}, nil // the next connect wakes the controller
 	}
 	n.sending.Lock()
 	defer n.sending.Unlock()

@@ -81,9 +81,11 @@ func yielded(claim *lbaasv1.LB) []*lbaasv1.Difference {
 func firstWish(claim *lbaasv1.LB, field string) (wish string) {
 	var first string
 	for _, owner := range claim.GetOwners() {
+		// An agent may see no more of another owner than its cluster.
+		cluster, _, _ := strings.Cut(owner.GetClaim(), "/")
 		for _, d := range owner.GetDifferences() {
-			if d.GetField() == field && !owner.GetDrained() && (first == "" || owner.GetClaim() < first) {
-				first, wish = owner.GetClaim(), d.GetWanted()
+			if d.GetField() == field && !owner.GetDrained() && (first == "" || cluster < first) {
+				first, wish = cluster, d.GetWanted()
 			}
 		}
 	}

@@ -51,18 +51,24 @@ func TestPortsMoveOnlyIfThatEndsEveryDifference(t *testing.T) {
 }
 
 func TestOnlyOneOfTwoOwnersGivesWay(t *testing.T) {
-	owners := []*lbaasv1.Owner{
-		{Claim: "blue/shop/web", Serving: true, Differences: differences("listeners[443].nodePort 31000 none")},
-		{Claim: "green/shop/web", Serving: true, Differences: differences("listeners[443].nodePort 30443 none")},
-	}
+	// Each sees its own claim in full, and "blue-2/" sorts before "blue/".
 	yields := func(cluster string) []*lbaasv1.Difference {
+		owners := []*lbaasv1.Owner{
+			{Claim: "blue-2", Serving: true, Differences: differences("listeners[443].nodePort 30443 none")},
+			{Claim: "blue", Serving: true, Differences: differences("listeners[443].nodePort 31000 none")},
+		}
+		for _, owner := range owners {
+			if owner.Claim == cluster {
+				owner.Claim += "/shop/web"
+			}
+		}
 		return yielded(&lbaasv1.LB{Cluster: cluster, Namespace: "shop", Name: "web", State: lbaasv1.State_STATE_HELD, Owners: owners})
 	}
 	if got := yields("blue"); got != nil {
 		t.Errorf("blue gives way: %v", got)
 	}
-	if move, _ := planMove(webService(), yields("green")); move.nodePorts[443] != 31000 {
-		t.Errorf("green moves to %v, want blue's port", move)
+	if move, _ := planMove(webService(), yields("blue-2")); move.nodePorts[443] != 31000 {
+		t.Errorf("blue-2 moves to %v, want blue's port", move)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -77,7 +79,7 @@ func (v *visit) dropLB(ctx context.Context) error {
 	switch err := v.reclaim(ctx); {
 	case err == nil:
 		return v.dropClaim(ctx)
-	case !refused(err) || clusterRefused(err):
+	case !refused(err) || clusterRefused(err) || status.Code(err) == codes.ResourceExhausted:
 		return err
 	default:
 		v.abandon(ctx, err)

@@ -29,6 +29,12 @@ type verdict struct {
 	retryAt time.Time
 }
 
+// describes reports whether a claim is as the request left it. One that comes from
+// a backup waits to be ensured again, whatever its etag.
+func (v verdict) describes(claim *lbaasv1.LB) bool {
+	return claim.GetEtag() == v.etag && !claim.GetRestored()
+}
+
 // digest stands for a request, which may be large or hold a secret.
 type digest [sha256.Size]byte
 
@@ -46,7 +52,7 @@ func (v *visit) serve(ctx context.Context) error {
 	verdict := v.memo.verdict
 	if verdict.refusal != nil {
 		v.revisit(time.Until(verdict.retryAt))
-	} else if v.claim.GetEtag() != verdict.etag {
+	} else if !verdict.describes(v.claim) {
 		return nil // the watch is about to bring the claim as it now is
 	}
 	if v.claimed() {
@@ -112,8 +118,8 @@ func (v *visit) ensure(ctx context.Context) error {
 func (v *visit) stands(ctx context.Context, last verdict) (bool, error) {
 	switch {
 	case last.refusal != nil:
-		return time.Now().Before(last.retryAt), nil
-	case v.claim.GetEtag() == last.etag:
+		return time.Now().Before(last.retryAt), nil //nolint:nilerr // a refusal is a verdict
+	case last.describes(v.claim):
 		return true, nil
 	}
 	// Either the watch lags behind the reply, or the claim was changed or lost.
@@ -122,7 +128,7 @@ func (v *visit) stands(ctx context.Context, last verdict) (bool, error) {
 		v.nodes.forget() // the whole cluster may have been released
 		return false, nil
 	}
-	return reply.GetLb().GetEtag() == last.etag, err
+	return last.describes(reply.GetLb()), err
 }
 
 // submit sends a request. Unless that is known to differ from the stored claim,

@@ -107,7 +107,7 @@ func (v *visit) run(ctx context.Context) error {
 	case v.serves():
 		return v.serve(ctx)
 	}
-	if wantsLB(v.svc) && !hasAddress(v.svc) || v.svc != nil && v.svc.Annotations[adoptKey] != "" {
+	if wantsLB(v.svc) && (!hasAddress(v.svc) || v.svc.Annotations[adoptKey] != "") {
 		if _, whyNot := assigned(v.svc, v.defaultClass); whyNot != "" {
 			v.remind(corev1.EventTypeNormal, reasonNotServed, whyNot)
 		}

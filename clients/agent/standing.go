@@ -19,6 +19,7 @@ const (
 	reasonHeld     reason = "Held"
 	reasonDegraded reason = "Degraded"
 	reasonFailed   reason = "Failed"
+	reasonPaused   reason = "Paused"
 	reasonRefused  reason = "Refused"
 	reasonDeleting reason = "Deleting"
 	reasonWarnings reason = "Warnings"
@@ -95,6 +96,8 @@ func standingOf(claim *lbaasv1.LB) standing {
 		s.reason, s.message = reasonDegraded, strings.Join(failures, "; ")
 	case lbaasv1.State_STATE_FAILED:
 		s.reason, s.message = reasonFailed, strings.Join(failures, "; ")
+	case lbaasv1.State_STATE_PAUSED:
+		s.reason, s.message = reasonPaused, "changes to load balancer "+claim.GetAwsName()+" are stored, and wait until it is resumed"
 	default:
 		s.reason, s.message = reasonPending, "the claim is stored and being applied"
 	}

@@ -107,7 +107,7 @@ func (v *visit) wait(away error) {
 	waiting := v.hasFinalizer(finalizer) || v.inheritsFinalizer()
 	if wantsLB(v.svc) {
 		waiting = v.hasFinalizer(finalizer) || v.responsible()
-		if v.memo.verdict.etag != "" && v.memo.verdict.service == digestOf(claimOf(v.svc, v.cluster)) {
+		if v.memo.verdict.service == digestOf(claimOf(v.svc, v.cluster)) {
 			return
 		}
 	}

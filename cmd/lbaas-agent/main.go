@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
@@ -11,6 +12,10 @@ import (
 )
 
 func main() {
+	// The heap is small and mostly still, so collecting early costs little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
 	if agent.Command().ExecuteContext(signals.SetupSignalHandler()) != nil {
 		os.Exit(1)
 	}

@@ -1,5 +1,4 @@
-# Its settings come from the ConfigMap lbaas-agent, and its token from the Secret
-# of that name. docs/agent.md has the commands that make them.
+# Its settings come from the ConfigMap lbaas-agent, which docs/agent.md makes.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -60,6 +59,8 @@ spec:
           volumeMounts:
             - {name: token, mountPath: /etc/lbaas, readOnly: true}
       volumes:
+        # For a token from the server, use `secret: {secretName: lbaas-agent}` instead.
         - name: token
-          secret:
-            secretName: lbaas-agent
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, audience: lbaas, expirationSeconds: 3600}
