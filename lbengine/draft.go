@@ -36,7 +36,6 @@ type draft struct {
 
 	have  model.Observed
 	need  nodeaccess.Need
-	guest bool
 }
 
 // draft plans for an LB, given its ELB and front group. All else comes from
@@ -86,7 +85,7 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 		return slot
 	})
 
-	d := draft{plan.Make(want, have), have, need, want.Guest}
+	d := draft{plan.Make(want, have), have, need}
 	d.Problems = slices.Concat(d.Problems, unplaced, problems)
 	return d, nil
 }

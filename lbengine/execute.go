@@ -135,7 +135,7 @@ func (x *execution) fail(step plan.Step, err error) {
 	case problem.Kind == model.Stale:
 		x.b.memory.trusted, x.learnt = false, true
 	case problem.Kind == model.Unavailable:
-		x.b.memory.trusted = false // the write may have worked
+		x.b.memory.doubt() // the write may have worked
 	}
 	x.failures = append(x.failures, problem)
 }

@@ -31,7 +31,7 @@ func (p *pass) finish() {
 	next = next.Agree()
 	next.Rejections = p.lastingRejections()
 	if p.last != nil {
-		next.Settled = memory.trusted && p.last.Steps == nil && !p.last.guest && next.ELB.Exists() && (next.Settled || !b.inbox.edited)
+		next.Settled = memory.trusted && p.last.Steps == nil && next.ELB.Exists() && (next.Settled || !b.inbox.edited)
 	}
 	b.pending = b.inbox.edited
 	p.ledger.save(b, next)

@@ -21,9 +21,11 @@ type memory struct {
 	readAt  time.Time
 	writes  []write // those that a reading may not show yet
 
-	// resumedAt is when the LB was loaded from the store. Readings soon after may
-	// lag behind writes that only the process before knew of.
-	resumedAt time.Time
+	// blindAt is the last time at which there may have been a write that is not
+	// among those: one whose reply was lost, or one from before a restart.
+	blindAt time.Time
+	// unsure is set if there probably was one.
+	unsure bool
 
 	registeredAt time.Time
 	repairs      map[model.Summary]int
@@ -90,8 +92,11 @@ func (m *memory) wrote(change model.Change, repair bool) {
 	}
 }
 
-// mayLag reports whether the reading may be behind writes from before a restart.
-func (m *memory) mayLag() bool { return m.readAt.Sub(m.resumedAt) < model.ReadLag }
+// doubt notes that AWS may have had a write that lbaas does not know of.
+func (m *memory) doubt() { m.trusted, m.unsure, m.blindAt = false, true, time.Now() }
+
+// mayLag reports whether the reading may be behind such a write.
+func (m *memory) mayLag() bool { return m.readAt.Sub(m.blindAt) < model.ReadLag }
 
 // futile reports whether all of a repair plan has been tried too often already.
 func (m *memory) futile(steps []plan.Step) bool {

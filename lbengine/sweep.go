@@ -139,8 +139,8 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 func (b *balancer) resume(r reading) {
 	r.ELB.Attributes = b.Agreed.Attributes
 	b.memory.see(r)
-	b.memory.trusted, b.memory.resumedAt = b.Settled && !b.Restored(), r.began
 	b.ELB, b.front = r.ELB, r.Front
+	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
 }
 
 // holdings returns the LBs, instances and records that the store has to do with.

@@ -84,7 +84,7 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if memory.mayLag() && p.surprising(d) {
+		if again && memory.mayLag() && p.needsCertainty(d) {
 			if err := p.outwaitLag(ctx); err != nil {
 				return err
 			}
@@ -120,19 +120,24 @@ func (p *pass) run(ctx context.Context) error {
 	return nil
 }
 
-// surprising reports whether AWS looks otherwise than the store says it was left.
-func (p *pass) surprising(d draft) bool {
+// needsCertainty reports whether a plan must not rest on a reading that may lag.
+// One that recovers from a failure goes ahead, but cannot be called done. One that
+// finds a settled LB otherwise than it was left may undo or repeat a write.
+func (p *pass) needsCertainty(d draft) bool {
 	now := p.wishes.Party
-	now.ELB, now.External = d.have.ELB, false
-	return now.TagOnly() != nil || p.wishes.Settled && !p.inbox.edited && p.changes == nil && d.Steps != nil
+	if now.ELB, now.External = d.have.ELB, false; now.TagOnly() != nil {
+		return true // or an owner that has just left would keep the ELB for good
+	}
+	if p.b.memory.unsure {
+		return d.Steps == nil
+	}
+	return p.wishes.Settled && !p.inbox.edited && p.changes == nil && d.Steps != nil
 }
 
-// outwaitLag keeps a reading from just after a restart from being taken for drift,
-// or an owner that has just left for one that is still there.
 func (p *pass) outwaitLag(ctx context.Context) error {
 	memory := &p.b.memory
 	memory.trusted = false
-	_, err := await(ctx, p.Engine, time.After(model.ReadLag-time.Since(memory.resumedAt)))
+	_, err := await(ctx, p.Engine, time.After(model.ReadLag-time.Since(memory.blindAt)))
 	return err
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -39,7 +40,11 @@ func (p *planner) records() (removed Steps) {
 // ours reports whether the slot has an alias to the ELB, or to an address that
 // it had before it was lost and made again.
 func (p *planner) ours(slot model.Slot) bool {
-	return slot.PointsAt(p.was.ELB) || slices.Contains(p.want.Footprint.Addresses, slot.Alias.Address())
+	address, footprint := slot.Alias.Address(), p.want.Footprint
+	// A crash can come between making the ELB with its alias and noting the address,
+	// which begins with the ELB's name.
+	unnoted := slices.Contains(footprint.Records, slot.RecordName) && strings.HasPrefix(strings.TrimPrefix(address, "internal-"), p.want.Name+"-")
+	return slot.PointsAt(p.was.ELB) || slices.Contains(footprint.Addresses, address) || unnoted && !p.want.Guest
 }
 
 // Hostnames returns the wanted names that point at the ELB.
