@@ -52,11 +52,10 @@ func (c candidate) mayJoin(leader candidate) error {
 	return nil
 }
 
-// standing is the election at one revision.
+// standing is who leads.
 type standing struct {
-	revision int64
-	leader   candidate
-	lease    clientv3.LeaseID // the leader's, or NoLease if there is none
+	leader candidate
+	lease  clientv3.LeaseID // the leader's, or NoLease if there is none
 }
 
 // look reads who leads, and fails if that is a replica which this one must not join.
@@ -67,7 +66,7 @@ func (r *Replica) look(ctx context.Context) (s standing, err error) {
 	if err != nil {
 		return s, fmt.Errorf("asking etcd who leads: %w", err)
 	}
-	if s.revision = reply.Header.Revision; len(reply.Kvs) == 0 {
+	if len(reply.Kvs) == 0 {
 		return s, nil
 	}
 	first := reply.Kvs[0]
@@ -84,15 +83,16 @@ func (r *Replica) look(ctx context.Context) (s standing, err error) {
 func (r *Replica) observe(lease *Lease, elected *atomic.Bool) {
 	defer r.follow(Address{})
 	ctx := clientv3.WithRequireLeader(lease.ctx)
-	for pause(ctx, 10*time.Millisecond) {
+	changed := make(chan struct{}, 1)
+	go r.watch(ctx, changed)
+	for ctx.Err() == nil {
 		led := elected.Load()
-		s, err := r.look(ctx)
-		switch {
+		wait := r.opts.TTL / 5 // a watch on a member that has gone silent shows nothing
+		switch s, err := r.look(ctx); {
 		case errors.Is(err, ErrMismatch):
 			lease.end(err)
 		case err != nil:
-			pause(ctx, r.opts.TTL/20)
-			continue
+			wait = retryPause
 		case led && s.lease != lease.id:
 			lease.end(errKeyDeleted)
 		case s.leader.Address == r.self.Address: // this replica, or an earlier run of it
@@ -100,9 +100,22 @@ func (r *Replica) observe(lease *Lease, elected *atomic.Bool) {
 		default:
 			r.follow(s.leader.Address)
 		}
-		// A watch on a member that has gone silent shows nothing, hence the limit.
-		watching, cancel := context.WithTimeout(ctx, r.opts.TTL/3)
-		<-r.client.Watch(watching, r.election+"/", clientv3.WithPrefix(), clientv3.WithRev(s.revision+1))
-		cancel()
+		select {
+		case <-changed:
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// watch signals once it is watching, and at each change of the candidates.
+func (r *Replica) watch(ctx context.Context, changed chan<- struct{}) {
+	for going := true; going; going = pause(ctx, retryPause) {
+		for range r.client.Watch(ctx, r.election+"/", clientv3.WithPrefix(), clientv3.WithCreatedNotify()) {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
 	}
 }

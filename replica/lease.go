@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -41,7 +41,7 @@ func grant(ctx context.Context, client *clientv3.Client, ttl time.Duration) (*Le
 	l := &Lease{id: reply.ID, term: ttl * 4 / 5}
 	l.expiry = sent.Add(l.term)
 	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	go l.keepAlive(client, ttl/20)
+	go l.keepAlive(etcdserverpb.NewLeaseClient(client.ActiveConnection()), ttl/20)
 	go l.expire()
 	return l, nil
 }
@@ -64,26 +64,14 @@ func (l *Lease) left() time.Duration {
 	return min(time.Until(l.expiry), time.Until(l.expiry.Round(0)))
 }
 
-// keepAlive does not wait for one renewal before it sends the next, which the
-// client may give to a member of etcd that still answers.
-func (l *Lease) keepAlive(client *clientv3.Client, every time.Duration) {
-	for pause(l.ctx, every) {
-		go l.renew(client)
+func (l *Lease) extend(sent time.Time) {
+	if l.Check() != nil {
+		return
 	}
-}
-
-func (l *Lease) renew(client *clientv3.Client) {
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(l.ctx), l.term)
-	defer cancel()
-	expiry := time.Now().Add(l.term)
-	if _, err := client.KeepAliveOnce(ctx, l.id); errors.Is(err, rpctypes.ErrLeaseNotFound) {
-		l.end(errLapsed)
-	} else if err == nil && l.Check() == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if expiry.After(l.expiry) {
-			l.expiry = expiry
-		}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if expiry := sent.Add(l.term); expiry.After(l.expiry) {
+		l.expiry = expiry
 	}
 }
 

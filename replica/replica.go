@@ -28,6 +28,8 @@ import (
 // successor 5 of the 15 seconds in which writes should resume.
 const DefaultTTL = 10 * time.Second
 
+const retryPause = 500 * time.Millisecond
+
 // Options configure a Replica.
 type Options struct {
 	// Prefix is the deployment's, as for etcd.Open.
@@ -106,7 +108,7 @@ func (r *Replica) Run(ctx context.Context, lead func(context.Context, Term) erro
 		} else if ctx.Err() == nil {
 			r.opts.Log.Warn("campaigning again", "cause", err)
 		}
-		if !pause(ctx, r.opts.TTL/20) {
+		if !pause(ctx, retryPause) {
 			return nil
 		}
 	}

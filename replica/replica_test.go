@@ -11,6 +11,8 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/lbaas-project/lbaas/replica"
 	"github.com/lbaas-project/lbaas/store"
@@ -33,29 +35,45 @@ type member struct {
 	stop   context.CancelFunc
 }
 
-type unreliableLeases struct {
-	clientv3.Lease
+// dial returns a client whose leases can be neither renewed nor revoked while it is deaf.
+func dial(endpoint string, deaf *atomic.Bool) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			if deaf.Load() && strings.Contains(method, "Lease") {
+				return errDeaf
+			}
+			return invoke(ctx, method, req, reply, cc, opts...)
+		}),
+		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+			stream, err := open(ctx, desc, cc, method, opts...)
+			if err == nil && strings.Contains(method, "Lease") {
+				stream = deafStream{stream, deaf}
+			}
+			return stream, err
+		}),
+	}})
+}
+
+var errDeaf = errors.New("no answer")
+
+type deafStream struct {
+	grpc.ClientStream
+
 	deaf *atomic.Bool
 }
 
-func (l unreliableLeases) KeepAliveOnce(ctx context.Context, id clientv3.LeaseID) (*clientv3.LeaseKeepAliveResponse, error) {
-	if l.deaf.Load() {
-		return nil, context.DeadlineExceeded
+func (s deafStream) SendMsg(m any) error {
+	if s.deaf.Load() {
+		return errDeaf
 	}
-	return l.Lease.KeepAliveOnce(ctx, id)
-}
-
-func (l unreliableLeases) Revoke(ctx context.Context, id clientv3.LeaseID) (*clientv3.LeaseRevokeResponse, error) {
-	if l.deaf.Load() {
-		return nil, context.DeadlineExceeded
-	}
-	return l.Lease.Revoke(ctx, id)
+	return s.ClientStream.SendMsg(m)
 }
 
 // join starts a replica. Its lease outlasts any test, unless it is adjusted.
 func join(t *testing.T, endpoint, address string, adjust ...func(*replica.Options)) *member {
 	t.Helper()
-	client, err := etcd.Dial(t.Context(), etcd.Config{Endpoints: []string{endpoint}}, prefix)
+	deaf := &atomic.Bool{}
+	client, err := dial(endpoint, deaf)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,8 +85,7 @@ func join(t *testing.T, endpoint, address string, adjust ...func(*replica.Option
 		f(&opts)
 	}
 	ctx, stop := context.WithCancel(t.Context())
-	m := &member{replica.New(client, opts), client, &atomic.Bool{}, make(chan replica.Term, 10), make(chan error), make(chan error, 1), stop}
-	client.Lease = unreliableLeases{client.Lease, m.deaf}
+	m := &member{replica.New(client, opts), client, deaf, make(chan replica.Term, 10), make(chan error), make(chan error, 1), stop}
 	var running sync.WaitGroup
 	running.Go(func() {
 		m.ended <- m.Run(ctx, func(ctx context.Context, term replica.Term) error {
@@ -153,7 +170,7 @@ func TestLeaderThatCannotRenewStopsBeforeItsSuccessorStarts(t *testing.T) {
 
 func TestLeaderWhoseKeyIsDeletedCampaignsAgain(t *testing.T) {
 	t.Parallel()
-	a := join(t, etcdtest.Start(t), "a", ttl(10*time.Second))
+	a := join(t, etcdtest.Start(t), "a")
 	first := next(t, a.terms)
 	if _, err := a.client.Delete(t.Context(), prefix+"election/", clientv3.WithPrefix()); err != nil {
 		t.Fatal(err)

@@ -64,6 +64,9 @@ func TestOpenFileIsRefusedToOthers(t *testing.T) {
 	if _, err := bolt.Open(p.path); err == nil || !strings.Contains(err.Error(), "in use by another process") {
 		t.Errorf("got %v, want a refusal", err)
 	}
+	if info, err := os.Stat(p.path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("got %v, %v; want a file that only its user reads", info, err)
+	}
 }
 
 // Harm to a part of the file that is not in use does not matter. Any other must

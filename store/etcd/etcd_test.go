@@ -10,10 +10,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
-	"go.uber.org/zap"
 	"google.golang.org/grpc" //nolint:depguard // only for the signature of a method of etcd's client
 
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
@@ -193,32 +191,14 @@ func TestFullEtcdSaysHowToMakeRoom(t *testing.T) {
 
 func TestTLSAndAUserConfinedToThePrefix(t *testing.T) {
 	t.Parallel()
-	files, err := transport.SelfCert(zap.NewNop(), t.TempDir(), []string{"127.0.0.1:0"}, 1)
-	check(t, err)
-	endpoint := etcdtest.Start(t, func(c *embed.Config) {
-		c.ListenClientUrls[0].Scheme, c.ClientTLSInfo, c.BcryptCost = "https", files, 4
-	})
-	config := etcd.Config{Endpoints: []string{endpoint}}
-	config.TLS, err = transport.TLSInfo{TrustedCAFile: files.CertFile}.ClientConfig()
-	check(t, err)
-
-	ctx, admin := t.Context(), dial(t, config)
-	ok := func(_ any, err error) { t.Helper(); check(t, err) }
-	for _, name := range []string{"root", "lbaas"} {
-		ok(admin.UserAdd(ctx, name, name+"-password"))
-		ok(admin.RoleAdd(ctx, name))
-		ok(admin.UserGrantRole(ctx, name, name))
-	}
-	ok(admin.RoleGrantPermission(ctx, "lbaas", prefix, clientv3.GetPrefixRangeEnd(prefix), clientv3.PermissionType(clientv3.PermReadWrite)))
-	ok(admin.AuthEnable(ctx))
-
+	config, _ := etcdtest.StartSecure(t, prefix)
 	for _, c := range []struct{ user, password, prefix, advice string }{
 		{"", "", prefix, "give a user"},
-		{"lbaas", "mistyped", prefix, "the password"},
+		{"lbaas", "mistyped", prefix, "invalid user ID or password"},
 		{"lbaas", "lbaas-password", "/elsewhere/", "give the user a role"},
 	} {
 		config.User, config.Password = c.user, c.password
-		if _, err := etcd.Dial(ctx, config, c.prefix); err == nil || !strings.Contains(err.Error(), c.advice) {
+		if _, err := etcd.Dial(t.Context(), config, c.prefix); err == nil || !strings.Contains(err.Error(), c.advice) {
 			t.Errorf("got %v, want %q", err, c.advice)
 		}
 	}
