@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/lbaas-project/lbaas/clients/cli"
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 )
 
@@ -30,7 +29,7 @@ func (c *cluster) startAgent(flags ...string) *agent {
 	c.t.Helper()
 	a := &agent{cluster: c, log: newLog(c.t, c.name+"'s agent"), healthAddr: c.freeAddress(), metricsAddr: c.freeAddress()}
 	cmd := exec.Command(rig.Must(rig.Agent())(c.t), append([]string{
-		"--cluster", c.name, "--server", c.server.Endpoints.GRPC, "--token-file", cli.TokenFile(c.dataDir), "--kubeconfig", c.agentConfig,
+		"--cluster", c.name, "--server", c.server.Endpoints.GRPC, "--token-file", c.tokenFile, "--kubeconfig", c.agentConfig,
 		"--health-addr", a.healthAddr, "--metrics-addr", a.metricsAddr,
 	}, flags...)...)
 	cmd.Env = []string{"LBAAS_LEADER_ELECT=false", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
@@ -80,10 +79,7 @@ func (a *agent) metric(name string, labelValues ...string) (sum float64) {
 	return sum
 }
 
-func (a *agent) calls(methodAndCode ...string) int {
-	a.cluster.t.Helper()
-	return int(a.metric("lbaas_agent_calls_total", methodAndCode...))
-}
+func (a *agent) calls() int { return int(a.metric("lbaas_agent_calls_total")) }
 
 // awaitIdle returns once the agent has made at least so many visits to Services and has no work left.
 func (a *agent) awaitIdle(visits int) {

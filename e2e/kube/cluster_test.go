@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
+
+const agentNamespace = "lbaas-system"
 
 // cluster is an API server with its own etcd, and the manifests of deploy/agent.
 type cluster struct {
@@ -25,6 +29,7 @@ type cluster struct {
 	name                     string
 	kube                     client.Client
 	adminConfig, agentConfig string // kubeconfig files
+	tokenFile                string // the agent's, for the lbaas server
 }
 
 // cluster starts one that has the sandbox's nodes of that name, and no agent yet.
@@ -47,12 +52,13 @@ func (s *site) cluster(name string) *cluster {
 	dir := s.t.TempDir()
 	c := &cluster{
 		site: s, name: name, kube: rig.Must(client.New(config, client.Options{}))(s.t),
-		adminConfig: filepath.Join(dir, "admin"), agentConfig: filepath.Join(dir, "agent"),
+		adminConfig: filepath.Join(dir, "admin"), agentConfig: filepath.Join(dir, "agent"), tokenFile: filepath.Join(dir, "token"),
 	}
 	rig.Check(s.t, os.WriteFile(c.adminConfig, env.KubeConfig, 0o600))
 	// The warnings include any breach of the restricted pod security standard.
 	c.kubectl("", "apply", "--warnings-as-errors", "-f", filepath.Join(rig.Root(), "deploy", "agent"))
 	c.writeAgentConfig()
+	c.register()
 	for _, instance := range sandbox.Nodes(name) {
 		c.create(node(instance))
 	}
@@ -61,14 +67,32 @@ func (s *site) cluster(name string) *cluster {
 
 // writeAgentConfig gives the agent what its pod would have: the service account's token and namespace.
 func (c *cluster) writeAgentConfig() {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "lbaas-system", Name: "lbaas-agent"}}
-	var token authenticationv1.TokenRequest
-	rig.Check(c.t, c.kube.SubResource("token").Create(c.ctx, account, &token))
 	config := rig.Must(clientcmd.LoadFromFile(c.adminConfig))(c.t)
 	current := config.Contexts[config.CurrentContext]
-	current.Namespace = account.Namespace
-	config.AuthInfos[current.AuthInfo] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
+	current.Namespace = agentNamespace
+	config.AuthInfos[current.AuthInfo] = &clientcmdapi.AuthInfo{Token: c.accountToken()}
 	rig.Check(c.t, clientcmd.WriteToFile(*config, c.agentConfig))
+}
+
+// accountToken returns a token of the agent's service account, made by the call that a kubelet makes.
+func (c *cluster) accountToken(audiences ...string) string {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: agentNamespace, Name: "lbaas-agent"}}
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences}}
+	rig.Check(c.t, c.kube.SubResource("token").Create(c.ctx, account, token))
+	return token.Status.Token
+}
+
+// register gives the agent its cluster's token, which a second cluster of that name shares.
+func (c *cluster) register() {
+	if c.tokens[c.name] == "" {
+		request := &lbaasv1.RegisterClusterRequest{Cluster: c.name, DnsSuffixes: []string{sandbox.Zone}}
+		c.tokens[c.name] = rig.Must(c.server.RegisterCluster(c.ctx, request))(c.t).GetToken()
+	}
+	c.setToken(c.tokens[c.name])
+}
+
+func (c *cluster) setToken(token string) {
+	rig.Check(c.t, renameio.WriteFile(c.tokenFile, []byte(token), 0o600))
 }
 
 func (c *cluster) kubectl(stdin string, args ...string) string {

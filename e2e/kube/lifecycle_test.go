@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -40,6 +41,12 @@ func TestServiceFromCreateToDelete(t *testing.T) {
 	if described := c.kubectl("", "describe", "service", "web"); !hasAll(described, []string{address, "lbaas/secretname is ignored"}) {
 		t.Errorf("kubectl describe lacks the address or the warning:\n%s", described)
 	}
+
+	elb := c.elbAt(address).Name
+	rig.Must(c.server.PauseELB(c.ctx, &lbaasv1.PauseELBRequest{AwsName: elb}))(t)
+	c.awaitCondition("web", "lbaas/Ready", "Paused")
+	rig.Must(c.server.ResumeELB(c.ctx, &lbaasv1.ResumeELBRequest{AwsName: elb}))(t)
+	c.awaitReady("web")
 
 	c.edit("web", func(svc *corev1.Service) { svc.Spec.Type = corev1.ServiceTypeClusterIP })
 	c.eventually(func() error { return rig.Same("finalizers", c.get("web").Finalizers, nil) })

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -79,6 +81,7 @@ func TestKillsLeakNothing(t *testing.T) {
 
 func TestAgentCatchesUpWithTheServer(t *testing.T) {
 	c := newSite(t).cluster("blue")
+	c.setToken(c.server.Token) // the admin's, since a cluster's is lost with the store
 	a := c.startAgent()
 	for _, name := range []string{"steady", "doomed"} {
 		c.create(service(name))
@@ -107,6 +110,35 @@ func TestAgentCatchesUpWithTheServer(t *testing.T) {
 	c.eventually(func() error { return rig.Same("claims after a release", c.claims(), []string{"new", "steady"}) })
 	c.eventually(func() error { return rig.Same("the old address", addressOf(c.get("new")) == fresh, false) })
 	c.awaitInstances(c.awaitReady("new"), sandbox.Nodes("blue"))
+}
+
+func TestAgentBringsARestoredStoreUpToDate(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	a := c.startAgent()
+	c.create(service("web", nodePort(30001)))
+	address := c.awaitReady("web")
+	backup := filepath.Join(t.TempDir(), "backup")
+	c.lbaas("", "backup", backup)
+
+	fresh := c.aws.AddInstances("blue", 1)
+	nodes := append(sandbox.Nodes("blue"), fresh...)
+	c.create(node(fresh[0]))
+	c.edit("web", nodePort(30002))
+	c.awaitInstances(address, nodes)
+	c.eventually(func() error { return rig.Same("node port", c.elbAt(address).Listeners[80].InstancePort, 30002) })
+	a.awaitIdle(0)
+
+	c.loseStore()
+	c.lbaas("", "restore", backup)
+	c.aws.ResetCalls()
+	c.startServer()
+	c.eventually(func() error {
+		reply, err := c.server.DescribeLB(c.ctx, &lbaasv1.DescribeLBRequest{Cluster: "blue", Namespace: "default", Name: "web"})
+		return errors.Join(err, rig.Same("state", reply.GetLb().GetState(), lbaasv1.State_STATE_READY))
+	})
+	rig.Check(t, rig.Same("address", c.awaitReady("web"), address))
+	rig.Check(t, rig.Same("instances", c.elbAt(address).Instances, nodes))
+	rig.Check(t, rig.Same("steps back", c.count("DeleteLoadBalancerListeners")+c.count("DeregisterInstancesFromLoadBalancer"), 0))
 }
 
 func (c *cluster) claims() (names []string) {

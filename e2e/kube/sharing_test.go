@@ -140,7 +140,7 @@ func TestSharedNodePorts(t *testing.T) {
 
 	blue.edit("racing", annotate(awsPrefix+"connection-idle-timeout", "90"))
 	blue.awaitCondition("racing", "lbaas/Ready", "Held", "idleTimeoutSeconds")
-	green.awaitCondition("racing", "lbaas/Warning", "Warnings", "blue/default/racing wants idleTimeoutSeconds")
+	green.awaitCondition("racing", "lbaas/Warning", "Warnings", "blue wants idleTimeoutSeconds")
 }
 
 func TestInterruptedPortMoveIsFinished(t *testing.T) {

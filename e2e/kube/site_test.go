@@ -30,6 +30,7 @@ type site struct {
 	dataDir string
 	server  *rig.Server
 	log     *os.File
+	tokens  map[string]string // by cluster
 }
 
 func newSite(t testing.TB) *site {
@@ -38,7 +39,7 @@ func newSite(t testing.TB) *site {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	s := &site{t: t, ctx: t.Context(), aws: rig.Must(sandbox.New(sandbox.Options{}))(t), dataDir: t.TempDir(), log: newLog(t, "server")}
+	s := &site{t: t, ctx: t.Context(), aws: rig.Must(sandbox.New(sandbox.Options{}))(t), dataDir: t.TempDir(), log: newLog(t, "server"), tokens: map[string]string{}}
 	t.Cleanup(func() { rig.Check(t, s.aws.Close()) })
 	s.awsURL, s.seed = rig.Must(s.aws.Listen(""))(t), s.aws.State()
 	if _, benchmark := t.(*testing.B); !benchmark {
