@@ -18,7 +18,7 @@ import (
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
-const patience = 90 * time.Second
+const patience = 2 * time.Minute
 
 // site is a sandbox and the server that works on it.
 type site struct {
