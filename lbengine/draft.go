@@ -34,8 +34,8 @@ func (e *Engine) wishesOf(party share.Party) wishes {
 type draft struct {
 	plan.Plan
 
-	have  model.Observed
-	need  nodeaccess.Need
+	have model.Observed
+	need nodeaccess.Need
 }
 
 // draft plans for an LB, given its ELB and front group. All else comes from

@@ -56,18 +56,18 @@ func (e *Engine) DrainCluster(ctx context.Context, name string) (*lbaasv1.DrainC
 
 // obstacleToDrain returns why a claim's instances must stay in, or "".
 func (e *Engine) obstacleToDrain(ctx context.Context, claim model.Claim, w wishes) (string, error) {
-	if w.Drained(claim) {
-		return "", nil
-	}
 	// Instances that are on their way out still read as healthy, so only those
 	// that are to stay count.
 	var own, relief []string
 	shared := w.Guest()
-	for _, owner := range w.Claims {
+	for _, owner := range w.Standings() {
+		if owner.Key == claim.Key && owner.Resting {
+			return "", nil
+		}
 		instances := owner.Instances(w.clusters[owner.Key.Cluster])
 		if owner.Key.Cluster == claim.Key.Cluster {
 			own = model.Union(own, instances)
-		} else if shared = true; w.Serving(owner) && !owner.Drained {
+		} else if shared = true; owner.Fits && !owner.Drained {
 			relief = model.Union(relief, instances)
 		}
 	}

@@ -14,8 +14,11 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	claim, live := s.Claim(key)
 	settings, problems := claim.Spec, s.problemsOf(claim)
 	settings.Config = s.Agreed
-	if live {
-		settings.Config = s.Terms(claim.Spec.Config)
+	standings := s.Standings()
+	for _, standing := range standings {
+		if standing.Key == key {
+			settings.Config = standing.Terms
+		}
 	}
 	lb := &lbaasv1.LB{
 		Cluster:          key.Cluster,
@@ -27,7 +30,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		Etag:             etagOf(claim),
 		AwsName:          s.Name,
 		Hostnames:        s.hostnames,
-		Owners:           s.owners(),
+		Owners:           owners(standings, s.TagOnly()),
 		InstanceIds:      s.ELB.Instances,
 		Settings:         settings.Settings(),
 		ShareTag:         s.Agreed.ShareTag,
@@ -60,17 +63,16 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	return lb
 }
 
-func (s snapshot) owners() []*lbaasv1.Owner {
-	owners := model.Map(s.Claims, func(claim model.Claim) *lbaasv1.Owner {
-		terms := s.Terms(claim.Spec.Config)
+func owners(standings []share.Standing, tagOnly []string) []*lbaasv1.Owner {
+	owners := model.Map(standings, func(s share.Standing) *lbaasv1.Owner {
 		return &lbaasv1.Owner{
-			Claim:       claim.Key.String(),
-			Serving:     s.Serving(claim),
-			Drained:     s.Drained(claim),
-			Differences: model.Map(share.Differences(claim.Spec.Config, terms), share.Difference.Proto),
+			Claim:       s.Key.String(),
+			Serving:     s.Serving(),
+			Drained:     s.Resting,
+			Differences: model.Map(share.Differences(s.Spec.Config, s.Terms), share.Difference.Proto),
 		}
 	})
-	for _, name := range s.TagOnly() {
+	for _, name := range tagOnly {
 		owners = append(owners, &lbaasv1.Owner{Claim: name, TagOnly: true, Serving: true})
 	}
 	return owners

@@ -19,7 +19,7 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
-const agentSubject = "system:serviceaccount:lbaas:lbaas-agent"
+const agentSubject = "system:serviceaccount:lbaas-system:lbaas-agent"
 
 // issuer stands for a Kubernetes API server's OIDC endpoints.
 type issuer struct {

@@ -18,13 +18,14 @@ import (
 	"github.com/lbaas-project/lbaas/clients"
 	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	"github.com/lbaas-project/lbaas/clients/internal/envflag"
+	"github.com/lbaas-project/lbaas/clients/internal/transport"
 )
 
 // config is what lbaas-agent is told.
 type config struct {
 	cluster, server, tokenFile string
-	plaintext, tls             bool
-	caFile, kubeconfig         string
+	transport                  transport.Flags
+	kubeconfig                 string
 	defaultClass, leaderElect  bool
 	healthAddr, metricsAddr    string
 	logLevel                   slog.Level
@@ -56,9 +57,7 @@ func Command() *cobra.Command {
 	f.StringVar(&c.cluster, "cluster", "", "this cluster's `name`; to adopt ELBs, its id in their kubernetes.io/cluster/ tag")
 	f.StringVar(&c.server, "server", "", "the server's gRPC `HOST:PORT`")
 	f.StringVar(&c.tokenFile, "token-file", "", "the `file` that holds the token")
-	f.BoolVar(&c.plaintext, "plaintext", false, "send the token without TLS to a server that is not on loopback")
-	f.BoolVar(&c.tls, "tls", false, "use TLS on loopback too; wins over --plaintext")
-	f.StringVar(&c.caFile, "ca-file", "", "use TLS, and trust the authorities in this PEM `file` in place of the system's")
+	c.transport.Add(f)
 	f.StringVar(&c.kubeconfig, "kubeconfig", "", "the `file` that leads to the cluster (default: kubectl's, else the pod's service account)")
 	f.BoolVar(&c.defaultClass, "default-class", false, "also serve Services with no loadBalancerClass")
 	f.BoolVar(&c.leaderElect, "leader-elect", true, "act only while holding the lease "+name+" in the agent's namespace")
@@ -111,13 +110,5 @@ func (c *config) dial() (*clients.Client, error) {
 		// Left to grow, the window would buffer every claim's instances at once.
 		grpc.WithStaticStreamWindowSize(256<<10),
 	)}
-	switch {
-	case c.caFile != "":
-		opts = append(opts, clients.WithCAFile(c.caFile))
-	case c.tls:
-		opts = append(opts, clients.WithTLS(nil))
-	case c.plaintext:
-		opts = append(opts, clients.WithPlaintext())
-	}
-	return clients.Dial(c.server, token, opts...)
+	return clients.Dial(c.server, token, c.transport.Options(opts...)...)
 }

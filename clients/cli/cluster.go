@@ -67,7 +67,7 @@ func registerCommand() *cobra.Command {
 	f.StringSliceVar(&req.Allowance.CertificateArns, "allow-certificate", nil, "allow its token only the certificates with these `ARN`s")
 	f.StringSliceVar(&req.Allowance.SecurityGroups, "allow-security-group", nil, "allow its token only these existing `GROUP`s")
 	f.StringVar(&req.ServiceAccount.Issuer, "issuer", "", "accept service-account tokens from the OIDC issuer at this `URL`")
-	f.StringVar(&req.ServiceAccount.Subject, "subject", "", "their `SUBJECT`, such as system:serviceaccount:lbaas:lbaas-agent")
+	f.StringVar(&req.ServiceAccount.Subject, "subject", "", "their `SUBJECT`, such as system:serviceaccount:lbaas-system:lbaas-agent")
 	f.StringVar(&req.ServiceAccount.Audience, "audience", "", "their `AUDIENCE` (default lbaas)")
 	f.StringVar(&jwksFile, "jwks-file", "", "the issuer's keys, in a `FILE`, if the server cannot reach it")
 	envflag.Scope(cmd, "elb-security-group") // serve has one too, for all clusters

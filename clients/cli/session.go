@@ -18,6 +18,7 @@ import (
 
 	"github.com/lbaas-project/lbaas/clients"
 	"github.com/lbaas-project/lbaas/clients/internal/credential"
+	"github.com/lbaas-project/lbaas/clients/internal/transport"
 )
 
 // session is one client command's connection and output.
@@ -25,9 +26,7 @@ type session struct {
 	server    string
 	tokenFile string
 	dataDir   string
-	plaintext bool
-	tls       bool
-	caFile    string
+	transport transport.Flags
 	timeout   time.Duration
 	format    format
 
@@ -44,9 +43,7 @@ func newSession(cmd *cobra.Command) *session {
 	f.StringVar(&s.server, "server", "", "the server's gRPC `HOST:PORT` (default: the local server's)")
 	f.StringVar(&s.tokenFile, "token-file", "", "the `FILE` that holds the token (default: the local server's)")
 	f.StringVar(&s.dataDir, "data-dir", DefaultDataDir(), "the local server's `DIR`, which has the defaults of --server and --token-file")
-	f.BoolVar(&s.plaintext, "plaintext", false, "send the token without TLS to a server that is not on loopback")
-	f.BoolVar(&s.tls, "tls", false, "use TLS on loopback too; wins over --plaintext")
-	f.StringVar(&s.caFile, "ca-file", "", "use TLS, and trust the authorities in this PEM `FILE` in place of the system's")
+	s.transport.Add(f)
 	f.DurationVar(&s.timeout, "timeout", 5*time.Minute, "how long to wait for each call; 0 is for ever")
 	f.VarP(&s.format, "output", "o", "table, json or yaml")
 	completeFlag(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -75,15 +72,7 @@ func (s *session) open(cmd *cobra.Command) error {
 	if err != nil {
 		return exitError{exitNoServer, err}
 	}
-	opts := []clients.Option{clients.WithDialOptions(grpc.WithUnaryInterceptor(s.call))}
-	switch {
-	case s.caFile != "":
-		opts = append(opts, clients.WithCAFile(s.caFile))
-	case s.tls:
-		opts = append(opts, clients.WithTLS(nil))
-	case s.plaintext:
-		opts = append(opts, clients.WithPlaintext())
-	}
+	opts := s.transport.Options(clients.WithDialOptions(grpc.WithUnaryInterceptor(s.call)))
 	if s.Client, err = clients.Dial(s.server, token, opts...); err != nil {
 		return exitError{exitUsage, err}
 	}
@@ -102,7 +91,7 @@ func (s *session) findServer() error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("cannot find the local server: %w; give --server", err)
 		}
-		s.server, s.tls = cmp.Or(endpoints.GRPC, DefaultGRPCAddr), s.tls || endpoints.TLS
+		s.server, s.transport.TLS = cmp.Or(endpoints.GRPC, DefaultGRPCAddr), s.transport.TLS || endpoints.TLS
 	}
 	// A server that listens on every interface listens on loopback.
 	if host, port, err := net.SplitHostPort(s.server); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {

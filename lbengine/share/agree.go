@@ -42,7 +42,7 @@ func (p Party) check(claim model.Claim) error {
 		return model.Problemf(model.Exhausted, "secret",
 			"its load balancer already has %d owners, the most that one can have; delete a claim or use another secret", owners)
 	}
-	differences := Differences(wanted, p.Terms(wanted))
+	differences := Differences(wanted, p.terms(wanted, p.Guest()))
 	matchesHeld := slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Spec.Config.Equal(wanted) })
 	if differences == nil || matchesHeld {
 		return nil
@@ -65,8 +65,8 @@ func (p Party) Agree() Party {
 			}
 		}
 	default:
-		voters := model.Filter(p.Claims, func(c model.Claim) bool { return !p.Drained(c) })
-		newest := slices.MaxFunc(voters, func(a, b model.Claim) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
+		voters := model.Filter(p.Standings(), func(s Standing) bool { return !s.Resting })
+		newest := slices.MaxFunc(voters, func(a, b Standing) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
 		// The secret is agreed on its own, so that a leaked one can be replaced
 		// while some other change is held.
 		sameSecret, sameRest, served := true, true, false
@@ -75,7 +75,7 @@ func (p Party) Agree() Party {
 			sameSecret = sameSecret && config.ShareTag == newest.ShareTag
 			config.ShareTag = newest.ShareTag
 			sameRest = sameRest && config.Equal(newest)
-			served = served || serves(config, p.Agreed)
+			served = served || claim.Fits
 		}
 		if sameRest || !served {
 			next = newest
@@ -92,10 +92,10 @@ func (p Party) Agree() Party {
 	return p
 }
 
-// Terms returns what an owner that asks for wanted is held to: the agreed
+// terms returns what an owner that asks for wanted is held to: the agreed
 // settings or, for a guest, the ELB's scheme, listeners and source ranges.
-func (p Party) Terms(wanted model.Config) model.Config {
-	if !p.Guest() {
+func (p Party) terms(wanted model.Config, guest bool) model.Config {
+	if !guest {
 		return p.Agreed
 	}
 	terms := wanted

@@ -38,17 +38,16 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	}
 	var warnings model.Problems
 	var instances []string
-	for _, claim := range p.Claims {
+	for _, claim := range p.Standings() {
 		if claim.Restored {
 			desired.Restored = true
 			continue
 		}
 		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
 		desired.Owners = append(desired.Owners, claim.Key)
-		if p.Serving(claim) {
-			instances = model.Union(instances, p.instancesOf(claim, fleet, &warnings))
-		} else if !serves(claim.Spec.Config, p.Terms(claim.Spec.Config)) {
-			desired.Evicts = true
+		desired.Evicts = desired.Evicts || !claim.Fits
+		if claim.Serving() {
+			instances = model.Union(instances, p.instancesOf(claim.Claim, fleet, &warnings))
 		}
 	}
 	desired.Instances = model.Map(instances, func(id string) model.Instance { return fleet.Instances[id] })

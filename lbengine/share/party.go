@@ -76,15 +76,29 @@ func (p Party) Confirmed() Party {
 // Ownerless reports whether the LB is only waiting to be deleted.
 func (p Party) Ownerless() bool { return len(p.Claims) == 0 && !p.Agreed.Retain && !p.Guest() }
 
-// Drained reports whether a claim is to get no traffic. With no other owner to
-// take the traffic, it is not, whatever was asked.
-func (p Party) Drained(claim model.Claim) bool {
-	return claim.Drained && (slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return !c.Drained }) || p.Guest())
+// Standing is where a claim stands on its LB.
+type Standing struct {
+	model.Claim
+
+	// Terms are the settings that it gets, whatever it asks for.
+	Terms model.Config
+	// Fits is set if its instances can serve under those.
+	Fits bool
+	// Resting is set if it is drained, and another owner takes the traffic.
+	Resting bool
 }
 
-// Serving reports whether a claim's instances should be in the ELB.
-func (p Party) Serving(claim model.Claim) bool {
-	return !p.Drained(claim) && serves(claim.Spec.Config, p.Terms(claim.Spec.Config))
+// Serving reports whether the claim's instances should be in the ELB.
+func (s Standing) Serving() bool { return s.Fits && !s.Resting }
+
+// Standings returns where each claim stands.
+func (p Party) Standings() []Standing {
+	guest := p.Guest()
+	relieved := guest || slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return !c.Drained })
+	return model.Map(p.Claims, func(claim model.Claim) Standing {
+		terms := p.terms(claim.Spec.Config, guest)
+		return Standing{claim, terms, serves(claim.Spec.Config, terms), claim.Drained && relieved}
+	})
 }
 
 // Replacing returns the party after a change to a claim that needs no consent.

@@ -173,7 +173,7 @@ type ServiceAccount struct {
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
 	// Default: lbaas.
 	Audience string `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
-	// Such as system:serviceaccount:lbaas:lbaas-agent.
+	// Such as system:serviceaccount:lbaas-system:lbaas-agent.
 	Subject string `protobuf:"bytes,3,opt,name=subject,proto3" json:"subject,omitempty"`
 	// The issuer's key set as JSON, for one that the server cannot reach.
 	// Default: found through OIDC discovery.
