@@ -62,12 +62,14 @@ func (e *Engine) RemoveOwner(ctx context.Context, name, owner string, dryRun boo
 		return nil, err
 	}
 	next, untag, err := b.Dismiss(owner)
-	if err == nil && untag.Keys == nil {
-		if !held {
-			err = model.Problemf(model.Conflict, "owner", "no claim uses %s, so there is nobody to hand it to; ensure one with its secret first", name)
-		} else {
-			err = checkTakeOver(next)
-		}
+	switch {
+	case err != nil:
+	case b.Paused:
+		err = model.Problemf(model.Conflict, "awsName", "%s is paused; resume it first", name)
+	case !held && untag.Keys == nil:
+		err = model.Problemf(model.Conflict, "owner", "no claim uses %s, so there is nobody to hand it to; ensure one with its secret first", name)
+	case next.Claims != nil && !next.Guest():
+		err = checkTakeOver(next)
 	}
 	if err != nil {
 		e.mu.Unlock()

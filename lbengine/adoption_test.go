@@ -184,3 +184,24 @@ func TestAnAdoptedELBLosesItsClusterTagOnceItIsShared(t *testing.T) {
 		equal(f, "green's address", green.DnsName, lb.DnsName)
 	})
 }
+
+func TestAdoptionOpensNoPortThatWasGuardedByHand(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		own := f.elb(f.servedELB(nil)).Groups[0]
+		f.aws.Edit(func(s *sandbox.State) { s.Groups[own].Rules[1].CIDR = officeRange })
+		f.refused(served(), model.Conflict, "port 443 of", "open to everyone")
+	})
+}
+
+func TestAJoinerLeavesAnAdoptedELBsProtocolsAsTheyAre(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		lb := f.servedELB(nil)
+		blue := served().with("ssl-ports", "443, 80", "load-balancer-secret", aSecret)
+		green := blue.with("ssl-ports", "443").edit(func(r *lbaasv1.EnsureLBRequest) { r.Cluster, r.Uid = "green", "" })
+		for _, c := range []claim{blue, green, blue} {
+			equal(f, "state", f.ensure(c).State, ready)
+		}
+		f.delete(green)
+		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080", "SSL:443>TCP:30443"})
+	})
+}

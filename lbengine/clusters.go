@@ -72,6 +72,7 @@ func (e *Engine) SetNodes(ctx context.Context, caller model.Caller, nodes []mode
 		// A control plane that is starting up can report no nodes for a moment.
 		response.Warnings = []string{"the node list is empty, so the last one is kept"}
 	}
+	cluster.Restored = cluster.Restored && nodes == nil
 	response.Cluster = e.clusterView(cluster, len(claims))
 	changed := e.ledger.saveCluster(cluster)
 	audit.CallOf(ctx).Unchanged = !changed

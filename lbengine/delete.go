@@ -55,7 +55,12 @@ func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
 	case req.UID != "" && claim.UID != "" && req.UID != claim.UID:
 		return nil, share.Party{}, nil
 	}
-	return b, b.Without(req.Key), checkEtag(req.Etag, claim)
+	next := b.Without(req.Key)
+	if claim.Restored {
+		// No pass has noted its instances as lbaas's to remove.
+		next.Footprint.Instances = model.Union(next.Footprint.Instances, claim.Instances(e.ledger.cluster(req.Key.Cluster)))
+	}
+	return b, next, checkEtag(req.Etag, claim)
 }
 
 // stillLeaving returns why a deleted claim is not gone yet, if it is not.

@@ -56,14 +56,16 @@ func (e *Engine) DrainCluster(ctx context.Context, name string) (*lbaasv1.DrainC
 
 // obstacleToDrain returns why a claim's instances must stay in, or "".
 func (e *Engine) obstacleToDrain(ctx context.Context, claim model.Claim, w wishes) (string, error) {
+	if claim.Drained {
+		return "", nil
+	} else if claim.Restored {
+		return "the claim is from a backup, so its instances are not known; ensure it again, or delete it", nil
+	}
 	// Instances that are on their way out still read as healthy, so only those
 	// that are to stay count.
 	var own, relief []string
-	shared := w.Guest()
+	shared := w.TagOnly() != nil
 	for _, owner := range w.Standings() {
-		if owner.Key == claim.Key && owner.Resting {
-			return "", nil
-		}
 		instances := owner.Instances(w.clusters[owner.Key.Cluster])
 		if owner.Key.Cluster == claim.Key.Cluster {
 			own = model.Union(own, instances)
@@ -74,7 +76,7 @@ func (e *Engine) obstacleToDrain(ctx context.Context, claim model.Claim, w wishe
 	if !shared {
 		return "no other cluster shares its load balancer", nil
 	}
-	if w.Guest() {
+	if w.TagOnly() != nil {
 		relief = w.ELB.Instances
 	}
 	if relief = model.Without(model.Common(relief, w.ELB.Instances), own); relief != nil {

@@ -145,6 +145,9 @@ func (e *Engine) SetPorts(ctx context.Context, ports model.Ports) (*lbaasv1.Ensu
 	e.mu.Lock()
 	_, err := e.ledger.cluster(ports.Key.Cluster).Bound(ports.ClusterUID)
 	stored, b := e.ledger.claim(ports.Key)
+	if err == nil && (stored.Unbound || stored.Restored) {
+		err = model.Problemf(model.Conflict, "", "the claim is from before a rebind or from a backup, so its settings are not the Service's; ensure it again")
+	}
 	if err != nil || b == nil {
 		e.mu.Unlock()
 		return nil, cmp.Or(err, noSuchClaim(ports.Key))
@@ -177,7 +180,7 @@ func respond(key model.ClaimKey, result outcome, warnings model.Problems) (*lbaa
 		Changes:  changeProtos(result.changes),
 		Warnings: model.Map(append(warnings, problems.Warnings()...), model.Problem.Error),
 	}
-	if result.Guest() {
+	if result.TagOnly() != nil || result.Restored() {
 		response.Warnings = append(response.Warnings,
 			"the ELB has owners that are known only from its tags or from a backup, so lbaas changes only this claim's instances and hostnames")
 	}

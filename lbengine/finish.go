@@ -22,7 +22,7 @@ func (p *pass) finish() {
 			b.hostnames = plan.Hostnames(d.have)
 		}
 		if memory.trusted && p.failures.Err() == nil {
-			next.Footprint = d.Footprint
+			next.Footprint = p.latest(d.Footprint)
 		}
 		if p.deleted || memory.trusted && !d.Removes() && !d.have.SlotsUnknown {
 			next.Leaving = model.Without(next.Leaving, p.wishes.Leaving)
@@ -69,7 +69,7 @@ func (e *Engine) retire(b *balancer) {
 	e.ledger.drop(b)
 	e.queue.Forget(b.Name)
 	e.nodes.Release(b.Name)
-	e.inventory.add(b.ELB, !b.Doomed && !b.External) // for its tag-only owners, should they come back
+	e.inventory.add(b.ELB, b.ELB.Exists() && !b.External) // for its tag-only owners, should they come back
 }
 
 // wakeDisplaced lets public LBs put back the private copies of their names that

@@ -37,20 +37,3 @@ func (e *Engine) setPaused(ctx context.Context, name string, paused, dryRun bool
 	b.inbox.asked = b.inbox.asked || !paused && !dryRun // to see what was done by hand
 	return e.carryOut(ctx, b, next, "", dryRun)
 }
-
-// confirm lets an LB from a backup carry on if AWS is just as its claims say, as
-// it is after a move to another store. Otherwise the backup is behind, and each
-// claim waits for its owner's word.
-func (p *pass) confirm(ctx context.Context) error {
-	trial := p.wishes
-	trial.Party = trial.Confirmed()
-	d, err := p.draft(ctx, trial, p.b.memory.seen, false)
-	if err != nil || d.Steps != nil || d.have.SlotsUnknown {
-		return err
-	}
-	p.mu.Lock()
-	p.ledger.save(p.b, p.b.Confirmed())
-	p.wishes = p.wishesOf(p.b.Party)
-	p.publish(p.b.Party)
-	return p.unlock().Wait(ctx)
-}

@@ -78,6 +78,9 @@ func (e *Engine) place(req petition) (placement, error) {
 // claimOn returns the stored claim as the request would have it on an LB.
 func (req petition) claimOn(party share.Party, claim model.Claim) (_ model.Claim, inherited []model.Inheritance, warnings model.Problems) {
 	claim.Caller = model.Caller{Key: req.Key, UID: cmp.Or(req.UID, claim.UID), ClusterUID: cmp.Or(req.ClusterUID, claim.ClusterUID)}
+	if claim.Unbound && !share.Serves(claim.Spec.Config, req.Spec.Config) {
+		claim.Evicted = claim.Spec.InstanceIDs
+	}
 	claim.HealthCheckNodePort, claim.Unbound, claim.Restored = req.HealthCheckNodePort, false, false
 	claim.Confined = req.Confined && req.Spec.InstanceIDs != nil
 	claim.Spec, inherited, warnings = party.Fit(req.Request)
@@ -96,6 +99,9 @@ func (e *Engine) checkHome(req petition, b *balancer, own bool) error {
 	case !own && b.Name != name && req.Adoption == lbaasv1.Adoption_ADOPTION_REQUIRED:
 		return model.Problemf(model.Conflict, "adoption", "the VPC has no Classic ELB %s whose tags name cluster %s and Service %s/%s; "+
 			"use the cluster's id in AWS as its name, or re-create the Service to get a new address", name, req.Key.Cluster, req.Key.Namespace, req.Key.Name)
+	case own && rivals != nil && b.Claims == nil && b.Agreed.ShareTag != tag:
+		return model.Problemf(model.Conflict, "secret",
+			"it belongs to load balancer %s, and the Service already has %s; leave it out, or to move, with a new address, re-create the Service", rivals[0], b.Name)
 	case own && rivals != nil && b.Agreed.ShareTag != tag:
 		return model.Problemf(model.Conflict, "secret",
 			"it belongs to load balancer %s, and this claim is on %s; to move, with a new address, delete the claim and ensure it again", rivals[0], b.Name)

@@ -18,6 +18,7 @@ func clusterRecord(c model.Cluster) *storev1.Record {
 		ElbSecurityGroup: c.ELBSecurityGroup,
 		Uid:              c.UID,
 		FormerUid:        c.FormerUID,
+		Restored:         c.Restored,
 		Confined:         c.Confined,
 		Allowance:        allowanceProto(c.Allowance),
 		ServiceAccount:   serviceAccountProto(c.ServiceAccount),
@@ -45,6 +46,7 @@ func clusterOf(r *storev1.Cluster) model.Cluster {
 		ELBSecurityGroup: r.GetElbSecurityGroup(),
 		UID:              r.GetUid(),
 		FormerUID:        r.GetFormerUid(),
+		Restored:         r.GetRestored(),
 		Confined:         r.GetConfined(),
 		Allowance:        model.Allowance{MaxLBs: a.GetMaxLbs(), Certificates: a.GetCertificateArns(), SecurityGroups: a.GetSecurityGroups()},
 		ServiceAccount:   model.ServiceAccount{Issuer: sa.GetIssuer(), Audience: sa.GetAudience(), Subject: sa.GetSubject(), JWKS: sa.GetJwks()},
@@ -76,6 +78,7 @@ func claimRecord(c model.Claim) *storev1.Record {
 		ClusterUid:          c.ClusterUID,
 		Drained:             c.Drained,
 		Unbound:             c.Unbound,
+		Evicted:             c.Evicted,
 		Confined:            c.Confined,
 		Restored:            c.Restored,
 	}}}
@@ -92,6 +95,7 @@ func claimOf(r *storev1.Claim) (model.Claim, error) {
 		HealthCheckNodePort: r.GetHealthCheckNodePort(),
 		Drained:             r.GetDrained(),
 		Unbound:             r.GetUnbound(),
+		Evicted:             r.GetEvicted(),
 		Restored:            r.GetRestored(),
 	}, err
 }
@@ -106,6 +110,7 @@ func lbRecord(p share.Party) *storev1.Record {
 		External:    p.External,
 		Doomed:      p.Doomed,
 		Paused:      p.Paused,
+		Unagreed:    p.Unagreed,
 		LastCluster: p.LastCluster,
 		Settled:     p.Settled,
 		Footprint: &storev1.Footprint{
@@ -142,6 +147,7 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 		External:    r.GetExternal(),
 		Doomed:      r.GetDoomed(),
 		Paused:      r.GetPaused(),
+		Unagreed:    r.GetUnagreed(),
 		LastCluster: r.GetLastCluster(),
 		Settled:     r.GetSettled(),
 		Footprint: model.Footprint{

@@ -211,11 +211,51 @@ func TestSetPortsSendsNothingToAFreedNodePort(t *testing.T) {
 				lb := f.ensure(c)
 				f.restart()
 				test.now.Key = c.key()
-				_, err := f.engine.SetPorts(f.Context(), test.now)
-				f.check(err)
+				if _, err := f.engine.SetPorts(f.Context(), test.now); test.listeners == nil {
+					f.wantError(err, model.Conflict, "nothing is served")
+				} else {
+					f.check(err)
+				}
 				equal(f, "listeners", listeners(f.elb(lb)), test.listeners)
 				equal(f, "health check", f.elb(lb).HealthCheck.Target, test.check)
 				equal(f, "share tag", f.elb(lb).Tags[model.ShareTag], lb.ShareTag)
+			})
+		})
+	}
+}
+
+func TestADrainedClusterServesRatherThanNobody(t *testing.T) {
+	for name, order := range map[string]func(leave, join func()){
+		"the newcomer comes later": func(leave, join func()) { leave(); join() },
+		"the newcomer is there":    func(leave, join func()) { join(); leave() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				lb := f.ensure(shared("blue"))
+				f.ensure(shared("green"))
+				f.drain("blue")
+				order(func() { f.delete(shared("green")) }, func() { f.ensure(shared("nodeless")) })
+				equal(f, "instances", f.elb(lb).Instances, nodes("blue"))
+			})
+		})
+	}
+}
+
+func TestTheOldClustersInstancesNeverGetTheNewOnesNodePorts(t *testing.T) {
+	for name, newNodes := range map[string]int{"before its nodes": 0, "after its nodes": 2} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				lb := f.ensure(web("blue"))
+				_, err := f.engine.RebindCluster(f.Context(), "blue", "")
+				f.check(err)
+				rebuilt := model.Union(f.aws.AddInstances("blue", newNodes))
+				f.setNodes("blue", rebuilt...)
+				f.aws.SetLatency(50 * time.Millisecond)
+				f.watchPorts(lb, map[string][]int32{"blue": {30080}})
+				_, err = f.engine.SetPorts(f.Context(), model.Ports{Caller: model.Caller{Key: web("blue").key()}, NodePorts: map[int32]int32{80: 31080}})
+				f.wantError(err, model.Conflict, "before a rebind")
+				f.ensure(web("blue").ports(80, 31080))
+				equal(f, "instances", f.elb(lb).Instances, rebuilt)
 			})
 		})
 	}

@@ -323,3 +323,15 @@ func TestAClaimSavesAnLBUntilItsDeleteIsSent(t *testing.T) {
 		})
 	}
 }
+
+func TestNodesAreReplacedWithoutAGapWhileAnotherOwnerIsHeld(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		lb := f.ensure(shared("blue"))
+		f.ensure(shared("green"))
+		f.ensure(shared("green").ports(80, 31080))
+		fresh := f.aws.AddInstances("red", 2)
+		f.aws.SetLatency(50 * time.Millisecond)
+		f.throughout("the ELB has instances", func(s sandbox.State) bool { return len(s.ELBs[lb.AwsName].Instances) > 0 },
+			func() { f.setNodes("blue", fresh...) })
+	})
+}

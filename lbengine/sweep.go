@@ -110,10 +110,9 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 		}
 	}
 	e.mu.Lock()
-	defer e.mu.Unlock()
+	defer e.unlock()
 	first := e.inventory.byOwner == nil
 	e.ledger.expire()
-	e.ledger.commit()
 	e.takeInventory(survey)
 	for name := range held {
 		b := e.ledger.lbs[name]
@@ -124,6 +123,7 @@ func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
 		r.ELB.Attributes, r.hasAttributes = attributes[name]
 		if first {
 			b.resume(r)
+			e.forgetDeparted(b)
 		} else {
 			b.inbox.reading = &r
 		}

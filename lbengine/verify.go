@@ -70,23 +70,28 @@ func adopting(p share.Party) bool {
 	return p.Adopted() && p.ELB.Exists() && !p.Deployment.Made(p.ELB.Tags)
 }
 
-// verifyAdoption catches an ELB that cloud-provider-aws guarded with a group from
-// the cluster's configuration, of which the Service says nothing.
+// verifyAdoption catches an ELB whose guard the Service says nothing of, such as
+// a group from cloud-provider-aws's own configuration.
 func (e *Engine) verifyAdoption(ctx context.Context, p share.Party) error {
 	if !adopting(p) {
 		return nil
 	}
-	if own, err := e.formerGroup(ctx, p.ELB); own != "" || err != nil {
+	// A group of its own with no rules yet is one that was never finished.
+	if own, err := e.formerGroup(ctx, p.ELB); err != nil || own != "" && p.ELB.Admits == nil {
 		return err
 	}
 	return checkTakeOver(p)
 }
 
-// checkTakeOver refuses to open an ELB to everyone for want of a setting.
+// checkTakeOver refuses to open a port to everyone for want of a setting.
 func checkTakeOver(p share.Party) error {
-	if slices.Contains(p.Agreed.SourceRanges, model.Everyone) && !slices.Contains(p.ELB.Admits, model.Everyone) {
-		return model.Problemf(model.Conflict, "security groups", "%s is guarded by %s, which lbaas would replace with a group open to everyone; "+
-			"first name them in aws-load-balancer-security-groups, or give source ranges", p.Name, model.List(p.ELB.Groups))
+	ports := func(listeners []model.Listener) []int32 {
+		return model.Map(listeners, func(l model.Listener) int32 { return l.Port })
+	}
+	guarded := model.Without(model.Common(ports(p.Agreed.Listeners), ports(p.ELB.Listeners)), p.ELB.OpenPorts)
+	if guarded != nil && slices.Contains(p.Agreed.SourceRanges, model.Everyone) {
+		return model.Problemf(model.Conflict, "security groups", "port %s of %s is guarded by %s, and lbaas would make it open to everyone; "+
+			"first give source ranges, or name the groups in aws-load-balancer-security-groups, or open the port yourself", model.List(guarded), p.Name, model.List(p.ELB.Groups))
 	}
 	return nil
 }

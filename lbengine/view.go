@@ -68,7 +68,7 @@ func owners(standings []share.Standing, tagOnly []string) []*lbaasv1.Owner {
 		return &lbaasv1.Owner{
 			Claim:       s.Key.String(),
 			Serving:     s.Serving(),
-			Drained:     s.Resting,
+			Drained:     s.Drained,
 			Differences: model.Map(share.Differences(s.Spec.Config, s.Terms), share.Difference.Proto),
 		}
 	})

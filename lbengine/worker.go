@@ -152,9 +152,18 @@ func (p *pass) remember(ctx context.Context, footprint model.Footprint) error {
 	p.wishes.Footprint = footprint
 	p.mu.Lock()
 	next := p.b.Party
-	next.Footprint, next.Rejections = footprint, p.lastingRejections()
+	next.Footprint, next.Rejections = p.latest(footprint), p.lastingRejections()
 	p.ledger.save(p.b, next)
 	return p.unlock().Wait(ctx)
+}
+
+// latest adds to a plan's footprint the instances that an edit has noted since
+// the pass began. It needs p.mu.
+func (p *pass) latest(footprint model.Footprint) model.Footprint {
+	if p.b.inbox.edited {
+		footprint.Instances = model.Union(footprint.Instances, p.b.Footprint.Instances)
+	}
+	return footprint
 }
 
 // lastingRejections returns those to keep beyond the pass. It needs p.mu.

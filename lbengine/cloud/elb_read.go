@@ -49,7 +49,8 @@ func (c *Cloud) Read(ctx context.Context, name string) (model.Observed, error) {
 		if tags[name] == nil {
 			return model.Problemf(model.Stale, "", "%s went away while it was being read", name)
 		}
-		o.ELB.Tags, o.ELB.Attributes, o.ELB.Admits = tags[name], attributes, admits(o.ELB, groupEntries(groups))
+		o.ELB.Tags, o.ELB.Attributes = tags[name], attributes
+		o.ELB = withAccess(o.ELB, groupEntries(groups))
 		return nil
 	})
 	g.Go(func() (err error) { o.Front, err = c.ownGroup(gctx, c.Deployment.FrontGroup(name)); return err })
@@ -136,16 +137,21 @@ func (c *Cloud) withProxyPorts(ctx context.Context, d types.LoadBalancerDescript
 	return e, nil
 }
 
-// admits returns the ranges that the ELB's groups let in on any of its ports.
-func admits(e model.ELB, groups entries[model.Group]) []netip.Prefix {
-	var ranges []netip.Prefix
+// withAccess adds whom the ELB's groups let in.
+func withAccess(e model.ELB, groups entries[model.Group]) model.ELB {
 	for _, id := range e.Groups {
 		for _, rule := range groups[id].value.Rules {
-			if rule.Range.Addr().Is4() && slices.ContainsFunc(e.Listeners, func(l model.Listener) bool { return rule.AdmitsPort(l.Port) }) {
-				ranges = append(ranges, rule.Range)
+			for _, l := range e.Listeners {
+				if rule.Range.Addr().Is4() && rule.AdmitsPort(l.Port) {
+					e.Admits = append(e.Admits, rule.Range)
+				}
+				if rule.Range == model.Everyone && rule.AdmitsPort(l.Port) {
+					e.OpenPorts = append(e.OpenPorts, l.Port)
+				}
 			}
 		}
 	}
-	slices.SortFunc(ranges, netip.Prefix.Compare)
-	return slices.Compact(ranges)
+	slices.SortFunc(e.Admits, netip.Prefix.Compare)
+	e.Admits = slices.Compact(e.Admits)
+	return e
 }

@@ -52,8 +52,8 @@ func (c *Cloud) Survey(ctx context.Context, known func(elb string) bool, instanc
 		} else if err != nil {
 			return Survey{}, explain(err)
 		}
-		e.Tags, e.Admits = tags[name], admits(e, groups)
-		survey.ELBs[name] = e
+		e.Tags = tags[name]
+		survey.ELBs[name] = withAccess(e, groups)
 	}
 	return survey, nil
 }

@@ -17,6 +17,8 @@ type Claim struct {
 	Unbound bool
 	// Restored marks a claim from a backup, which may be out of date.
 	Restored bool
+	// Evicted are instances from before a rebind that must not get its new node ports.
+	Evicted []string
 }
 
 // SameVersion reports whether a claim is unchanged, without comparing its Spec.
@@ -45,6 +47,9 @@ type LB struct {
 	Settled  bool       // AWS has accepted all that the claims ask for
 
 	Paused bool
+	// Unagreed is set if Agreed is a guess, because the store was lost or is from a
+	// backup, and the owners have not agreed since.
+	Unagreed bool
 	// LastCluster is the one whose claim left last.
 	LastCluster string
 
@@ -97,8 +102,8 @@ type Desired struct {
 	External bool
 	// Restored is set while it is not known which hostnames some owner wants.
 	Restored bool
-	// Evicts is set while some owner's instances must stay out of the ELB.
-	Evicts bool
+	// Evicted are instances whose owners do not have the ELB's node ports.
+	Evicted []string
 
 	Footprint  Footprint
 	Rejections []Rejection

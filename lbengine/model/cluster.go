@@ -23,6 +23,8 @@ type Cluster struct {
 	ServiceAccount   ServiceAccount
 	// Confined is set if the nodes came with the cluster's own token.
 	Confined bool
+	// Restored is set while the nodes are from a backup, and may be out of date.
+	Restored bool
 
 	UID       string // of its kube-system namespace, once a caller has sent it
 	FormerUID string // the one before the last rebind

@@ -42,6 +42,7 @@ type ELB struct {
 	Groups                []string
 	Tags                  Tags
 	Admits                []netip.Prefix // by any group on any listener, when last read
+	OpenPorts             []int32        // listeners that admit everyone, likewise
 }
 
 // Exists tells an ELB from the zero value.

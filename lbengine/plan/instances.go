@@ -16,17 +16,27 @@ func (p *planner) instances(wired, glued Steps) Steps {
 		registered := p.addStep(Step{Change: model.Register{Instances: missing}, Needs: wired, After: glued})
 		relieved = slices.Concat(registered, glued)
 	}
-	if p.want.Evicts {
-		return p.deregister(nil)
-	}
 	return p.deregister(p.want.InstanceIDs(), relieved)
 }
 
-func (p *planner) deregister(relief []string, needs ...Steps) Steps {
+// evict takes out at once the instances that would get another Service's traffic.
+func (p *planner) evict() Steps {
+	if evicted := model.Common(p.surplus(), p.want.Evicted); evicted != nil {
+		return p.add(model.Deregister{Instances: evicted})
+	}
+	return nil
+}
+
+func (p *planner) surplus() []string {
 	surplus := model.Without(p.Result.ELB.Instances, p.want.InstanceIDs())
 	if p.want.Guest {
-		surplus = model.Common(surplus, p.want.Footprint.Instances)
+		return model.Common(surplus, p.want.Footprint.Instances)
 	}
+	return surplus
+}
+
+func (p *planner) deregister(relief []string, needs ...Steps) Steps {
+	surplus := p.surplus()
 	if surplus == nil {
 		return nil
 	}

@@ -93,6 +93,9 @@ func (p *planner) manage() {
 	groups, glued := p.groups(front)
 	subnets := p.chooseSubnets()
 	listeners := p.acceptedListeners()
+	if p.want.Listeners == nil && p.want.Owners != nil {
+		p.Problems.Addf(model.Conflict, "ports", "the Service has none left of those that were accepted, so nothing is served; ensure it again")
+	}
 	if !p.was.ELB.Exists() && !p.create(listeners, subnets, groups, slices.Concat(restricted, glued.group)) {
 		p.records()
 		return
@@ -101,10 +104,10 @@ func (p *planner) manage() {
 	p.moveSubnets(subnets)
 	p.settings()
 
-	// Instances of an owner that has gone must never see the new node ports.
-	var evicted Steps
-	if (p.want.Evicts || p.want.Leaving != nil) && p.rewires(listeners) {
-		evicted = p.deregister(nil)
+	// Instances of another owner must never see the new node ports.
+	evicted := p.evict()
+	if (p.want.Evicted != nil || p.want.Leaving != nil) && p.rewires(listeners) {
+		evicted = slices.Concat(evicted, p.deregister(nil))
 	}
 	wired := p.listeners(listeners, guarded, evicted)
 	instances := p.instances(wired, glued.all())
@@ -127,7 +130,7 @@ func (p *planner) visit() {
 	if p.want.Owners != nil {
 		glued = p.glueAsGuest()
 	}
-	left := slices.Concat(p.instances(nil, glued), p.records())
+	left := slices.Concat(p.evict(), p.instances(nil, glued), p.records())
 	if p.want.Owners == nil && p.want.External {
 		// Other tag-only owners are lbaas's own, and still need the group.
 		if rest := model.Without(elb.Groups, []string{p.was.BackendGroup}); rest != nil {

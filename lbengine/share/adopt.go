@@ -16,6 +16,7 @@ func Found(d model.Deployment, elb model.ELB, req model.Request) Party {
 		Name:      elb.Name,
 		Agreed:    req.Spec.Config,
 		External:  !adopting && !d.Made(elb.Tags),
+		Unagreed:  true,
 		Footprint: model.Footprint{Subnets: elb.Subnets},
 	}}
 	p.Agreed.ShareTag, p.Agreed.Internal, p.Agreed.Listeners = elb.Tags[model.ShareTag], elb.Internal, elb.Listeners
@@ -65,6 +66,9 @@ func (p Party) Fit(req model.Request) (spec model.Spec, inherited []model.Inheri
 		l.Protocol, l.BackendProtocol = kept.Protocol, kept.BackendProtocol
 		return l
 	})
+	if p.others(req.Key) != nil {
+		inherited = p.Inherited // another owner may rely on the rest
+	}
 	if keepsPolicy := model.HasTLS(p.Agreed.Listeners) && p.Agreed.TLSPolicy == ""; keepsPolicy && !req.TLSPolicyAsked || !model.HasTLS(spec.Listeners) {
 		spec.TLSPolicy = ""
 	}

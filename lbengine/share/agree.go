@@ -24,6 +24,12 @@ func (p Party) Without(key model.ClaimKey) Party {
 	return p.Agree()
 }
 
+// Forgetting returns the party without a claim of which AWS has nothing.
+func (p Party) Forgetting(key model.ClaimKey) Party {
+	p.Claims = p.others(key)
+	return p.Agree()
+}
+
 func (p Party) others(key model.ClaimKey) []model.Claim {
 	return model.Filter(p.Claims, func(c model.Claim) bool { return c.Key != key })
 }
@@ -53,42 +59,50 @@ func (p Party) check(claim model.Claim) error {
 // Agree returns the party with Agreed brought up to date. A change takes effect
 // once every owner has made it, or once no owner can serve the old settings.
 func (p Party) Agree() Party {
-	next := p.Agreed
-	switch {
-	case len(p.Claims) == 0:
-	case p.Guest():
-		// The other owners' word is the ELB itself.
-		if p.ELB.Exists() {
-			next.Listeners = p.ELB.Listeners
-			if !p.External {
-				next.ShareTag = p.ELB.Tags[model.ShareTag]
-			}
-		}
-	default:
-		voters := model.Filter(p.Standings(), func(s Standing) bool { return !s.Resting })
-		newest := slices.MaxFunc(voters, func(a, b Standing) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
-		// The secret is agreed on its own, so that a leaked one can be replaced
-		// while some other change is held.
-		sameSecret, sameRest, served := true, true, false
-		for _, claim := range voters {
-			config := claim.Spec.Config
-			sameSecret = sameSecret && config.ShareTag == newest.ShareTag
-			config.ShareTag = newest.ShareTag
-			sameRest = sameRest && config.Equal(newest)
-			served = served || claim.Fits
-		}
-		if sameRest || !served {
-			next = newest
-		}
-		next.ShareTag = p.Agreed.ShareTag
-		if sameSecret {
-			next.ShareTag = newest.ShareTag
+	if p.Claims == nil {
+		return p
+	}
+	was := p.Agreed.Listeners
+	if p.Unagreed = p.Unagreed || p.Restored(); p.Guest() && p.ELB.Exists() {
+		// The word of those who cannot be asked is the ELB itself.
+		if p.Agreed.Listeners = p.ELB.Listeners; !p.External {
+			p.Agreed.ShareTag = p.ELB.Tags[model.ShareTag]
 		}
 	}
-	if !slices.Equal(next.Listeners, p.Agreed.Listeners) {
+	if !p.hasAbsentees() {
+		p = p.vote()
+	}
+	if !slices.Equal(was, p.Agreed.Listeners) {
 		p.Rejections = nil
 	}
-	p.Agreed = next
+	return p
+}
+
+func (p Party) vote() Party {
+	voters := model.Filter(p.Standings(), func(s Standing) bool { return !s.Drained })
+	if voters == nil {
+		// With nobody left to take the traffic, a drain is over.
+		p.Claims = model.Map(p.Claims, func(c model.Claim) model.Claim {
+			c.Drained = false
+			return c
+		})
+		voters = p.Standings()
+	}
+	newest := slices.MaxFunc(voters, func(a, b Standing) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
+	// The secret is agreed on its own, so that a leaked one can be replaced while
+	// some other change is held.
+	tag, sameRest, served := newest.ShareTag, true, false
+	for _, voter := range voters {
+		config := voter.Spec.Config
+		if config.ShareTag != newest.ShareTag {
+			tag, config.ShareTag = p.Agreed.ShareTag, newest.ShareTag
+		}
+		sameRest, served = sameRest && config.Equal(newest), served || voter.Fits
+	}
+	if sameRest || !served {
+		p.Agreed, p.Unagreed = newest, false
+	}
+	p.Agreed.ShareTag = tag
 	return p
 }
 
@@ -106,9 +120,9 @@ func (p Party) terms(wanted model.Config, guest bool) model.Config {
 	return terms
 }
 
-// serves reports whether an owner's instances may take traffic under the terms.
+// Serves reports whether an owner's instances may take traffic under the terms.
 // A node port that the owner gave up may now be another Service's.
-func serves(owner, terms model.Config) bool {
+func Serves(owner, terms model.Config) bool {
 	for _, live := range terms.Listeners {
 		if own, _ := model.ListenerOn(owner.Listeners, live.Port); !own.SameBackend(live) {
 			return false

@@ -37,20 +37,33 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		Rejections: p.Rejections,
 	}
 	var warnings model.Problems
-	var instances []string
+	var serving, reserve []string
 	for _, claim := range p.Standings() {
 		if claim.Restored {
 			desired.Restored = true
 			continue
 		}
-		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
 		desired.Owners = append(desired.Owners, claim.Key)
-		desired.Evicts = desired.Evicts || !claim.Fits
-		if claim.Serving() {
-			instances = model.Union(instances, p.instancesOf(claim.Claim, fleet, &warnings))
+		desired.Hostnames = model.Union(desired.Hostnames, claim.Spec.Hostnames)
+		desired.Evicted = model.Union(desired.Evicted, claim.Evicted)
+		switch {
+		case !claim.Fits:
+			desired.Evicted = model.Union(desired.Evicted, claim.Instances(fleet.Clusters[claim.Key.Cluster]))
+		case claim.Drained:
+			reserve = model.Union(reserve, p.instancesOf(claim.Claim, fleet, new(model.Problems)))
+		default:
+			serving = model.Union(serving, p.instancesOf(claim.Claim, fleet, &warnings))
 		}
 	}
-	desired.Instances = model.Map(instances, func(id string) model.Instance { return fleet.Instances[id] })
+	if serving == nil && !p.hasAbsentees() {
+		serving = reserve // drained instances are better than none
+	}
+	if p.Guest() && !p.hasAbsentees() {
+		warnings.Addf(model.Warning, "load balancer", "its owners ask for different settings, and what they last agreed on was lost with the store; "+
+			"it keeps its settings until they agree")
+	}
+	desired.Evicted = model.Without(desired.Evicted, serving)
+	desired.Instances = model.Map(serving, func(id string) model.Instance { return fleet.Instances[id] })
 	return desired, warnings
 }
 
@@ -79,6 +92,17 @@ func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Probl
 	if skipped != nil {
 		warn("skipped %s; they are registered once they can be", model.ListStates(skipped, fleet.Instances))
 	}
+	alone := len(p.Claims) == 1 && p.Leaving == nil
+	if claim.FollowsNodes() && cluster.Restored && p.ELB.Instances != nil {
+		// The ELB has the later word on which of the cluster's instances serve.
+		own := model.Without(p.ELB.Instances, model.Foreign(p.ELB.Instances, fleet.Instances, cluster.Name))
+		if alone && !p.Guest() {
+			own = p.ELB.Instances
+		}
+		if own != nil {
+			return model.Without(model.Union(own, model.Common(ids, p.ELB.Instances)), claim.Evicted)
+		}
+	}
 	if len(unusable) < len(ids) {
 		return model.Without(ids, skipped)
 	}
@@ -88,12 +112,13 @@ func (p Party) instancesOf(claim model.Claim, fleet Fleet, warnings *model.Probl
 		nodes = model.Without(nodes, model.Foreign(nodes, fleet.Instances, cluster.Name))
 	}
 	kept := model.Common(p.ELB.Instances, model.Union(ids, nodes))
-	switch alone := len(p.Claims) == 1 && p.Leaving == nil; {
+	switch {
 	case alone && p.Guest():
 		kept = model.Common(p.ELB.Instances, p.Footprint.Instances)
 	case alone:
 		kept = p.ELB.Instances
 	}
+	kept = model.Without(kept, claim.Evicted)
 	cause := "none of them is running"
 	if ids == nil && cluster.Nodes == nil {
 		cause = "the cluster has no nodes; send them with SetNodes"

@@ -56,8 +56,11 @@ func (p Party) strangeTags() []string {
 	return model.Without(p.ELB.Tags.Owners(), model.Map(slices.Concat(p.Keys(), p.Leaving), p.Deployment.OwnerTag))
 }
 
-// Guest reports whether the LB has an owner whose wishes lbaas does not know.
-func (p Party) Guest() bool { return p.External || p.Restored() || p.strangeTags() != nil }
+// Guest reports whether lbaas does not know what all the owners have agreed on.
+func (p Party) Guest() bool { return p.Unagreed && p.Claims != nil || p.hasAbsentees() }
+
+// hasAbsentees reports whether some owner cannot be asked.
+func (p Party) hasAbsentees() bool { return p.External || p.Restored() || p.strangeTags() != nil }
 
 // Restored reports whether any claim is from a backup, and not yet confirmed.
 func (p Party) Restored() bool {
@@ -70,6 +73,7 @@ func (p Party) Confirmed() Party {
 		c.Restored = false
 		return c
 	})
+	p.Unagreed = p.External
 	return p.Agree()
 }
 
@@ -84,20 +88,17 @@ type Standing struct {
 	Terms model.Config
 	// Fits is set if its instances can serve under those.
 	Fits bool
-	// Resting is set if it is drained, and another owner takes the traffic.
-	Resting bool
 }
 
 // Serving reports whether the claim's instances should be in the ELB.
-func (s Standing) Serving() bool { return s.Fits && !s.Resting }
+func (s Standing) Serving() bool { return s.Fits && !s.Drained }
 
 // Standings returns where each claim stands.
 func (p Party) Standings() []Standing {
 	guest := p.Guest()
-	relieved := guest || slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return !c.Drained })
 	return model.Map(p.Claims, func(claim model.Claim) Standing {
 		terms := p.terms(claim.Spec.Config, guest)
-		return Standing{claim, terms, serves(claim.Spec.Config, terms), claim.Drained && relieved}
+		return Standing{claim, terms, Serves(claim.Spec.Config, terms)}
 	})
 }
 

@@ -56,6 +56,7 @@ func Restore(ctx context.Context, s store.Store, records []*storev1.Record) (Sum
 		record = proto.CloneOf(record)
 		switch kind := record.GetKind().(type) {
 		case *storev1.Record_Cluster:
+			kind.Cluster.Restored = true
 			summary.Clusters++
 		case *storev1.Record_Token:
 			summary.Tokens++

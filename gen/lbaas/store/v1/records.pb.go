@@ -239,7 +239,9 @@ type Cluster struct {
 	Allowance      *v1.Allowance      `protobuf:"bytes,8,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	ServiceAccount *v1.ServiceAccount `protobuf:"bytes,9,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
 	// The nodes came with the cluster's own token, so only its own instances count.
-	Confined      bool `protobuf:"varint,10,opt,name=confined,proto3" json:"confined,omitempty"`
+	Confined bool `protobuf:"varint,10,opt,name=confined,proto3" json:"confined,omitempty"`
+	// The nodes are from a backup, and have not been sent since.
+	Restored      bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +346,13 @@ func (x *Cluster) GetConfined() bool {
 	return false
 }
 
+func (x *Cluster) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
 // ClaimKey names a claim.
 type ClaimKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -425,7 +434,9 @@ type Claim struct {
 	// Made with the cluster's own token, so only its own instances count.
 	Confined bool `protobuf:"varint,12,opt,name=confined,proto3" json:"confined,omitempty"`
 	// From a backup, and not yet confirmed by AWS or by its owner.
-	Restored      bool `protobuf:"varint,13,opt,name=restored,proto3" json:"restored,omitempty"`
+	Restored bool `protobuf:"varint,13,opt,name=restored,proto3" json:"restored,omitempty"`
+	// Instances from before a rebind, which must not get its new node ports.
+	Evicted       []string `protobuf:"bytes,14,rep,name=evicted,proto3" json:"evicted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +562,13 @@ func (x *Claim) GetRestored() bool {
 	return false
 }
 
+func (x *Claim) GetEvicted() []string {
+	if x != nil {
+		return x.Evicted
+	}
+	return nil
+}
+
 // LB is what the owners of a load balancer have in common.
 type LB struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -575,7 +593,9 @@ type LB struct {
 	Inherited []*Inheritance `protobuf:"bytes,12,rep,name=inherited,proto3" json:"inherited,omitempty"`
 	Paused    bool           `protobuf:"varint,13,opt,name=paused,proto3" json:"paused,omitempty"`
 	// The cluster whose claim left last, and whose quota a retained LB counts against.
-	LastCluster   string `protobuf:"bytes,14,opt,name=last_cluster,json=lastCluster,proto3" json:"last_cluster,omitempty"`
+	LastCluster string `protobuf:"bytes,14,opt,name=last_cluster,json=lastCluster,proto3" json:"last_cluster,omitempty"`
+	// What the owners last agreed on is lost, and they do not agree now.
+	Unagreed      bool `protobuf:"varint,15,opt,name=unagreed,proto3" json:"unagreed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -706,6 +726,13 @@ func (x *LB) GetLastCluster() string {
 		return x.LastCluster
 	}
 	return ""
+}
+
+func (x *LB) GetUnagreed() bool {
+	if x != nil {
+		return x.Unagreed
+	}
+	return false
 }
 
 // Footprint is what lbaas may have written for an LB, and cannot tell from AWS
@@ -1101,7 +1128,7 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
-	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xf1\x02\n" +
+	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\x8d\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fdns_suffixes\x18\x02 \x03(\tR\vdnsSuffixes\x12,\n" +
@@ -1114,11 +1141,12 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\tallowance\x18\b \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
 	"\x0fservice_account\x18\t \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\x12\x1a\n" +
 	"\bconfined\x18\n" +
-	" \x01(\bR\bconfined\"V\n" +
+	" \x01(\bR\bconfined\x12\x1a\n" +
+	"\brestored\x18\v \x01(\bR\brestored\"V\n" +
 	"\bClaimKey\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xa3\x03\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xbd\x03\n" +
 	"\x05Claim\x12*\n" +
 	"\x03key\x18\x01 \x01(\v2\x18.lbaas.store.v1.ClaimKeyR\x03key\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x1a\n" +
@@ -1134,7 +1162,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	" \x01(\bR\adrained\x12\x18\n" +
 	"\aunbound\x18\v \x01(\bR\aunbound\x12\x1a\n" +
 	"\bconfined\x18\f \x01(\bR\bconfined\x12\x1a\n" +
-	"\brestored\x18\r \x01(\bR\brestored\"\x82\x04\n" +
+	"\brestored\x18\r \x01(\bR\brestored\x12\x18\n" +
+	"\aevicted\x18\x0e \x03(\tR\aevicted\"\x9e\x04\n" +
 	"\x02LB\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06agreed\x18\x02 \x01(\v2\x12.lbaas.v1.SettingsR\x06agreed\x12\x1b\n" +
@@ -1153,7 +1182,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x04gone\x18\v \x01(\bR\x04gone\x129\n" +
 	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\x12\x16\n" +
 	"\x06paused\x18\r \x01(\bR\x06paused\x12!\n" +
-	"\flast_cluster\x18\x0e \x01(\tR\vlastCluster\"\xec\x01\n" +
+	"\flast_cluster\x18\x0e \x01(\tR\vlastCluster\x12\x1a\n" +
+	"\bunagreed\x18\x0f \x01(\bR\bunagreed\"\xec\x01\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
