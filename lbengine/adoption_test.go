@@ -7,6 +7,7 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -203,5 +204,29 @@ func TestAJoinerLeavesAnAdoptedELBsProtocolsAsTheyAre(t *testing.T) {
 		}
 		f.delete(green)
 		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080", "SSL:443>TCP:30443"})
+	})
+}
+
+func TestADeleteFindsAnELBThatHasNoClaimOnlyWhenAskedTo(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		remove := func(c claim, unclaimed bool) bool {
+			reply, err := f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key(), UID: c.Uid}, Unclaimed: unclaimed})
+			f.check(err)
+			return reply.Found
+		}
+		blue, green := shared("blue").named("api").with("hostname", "api.example.com"), shared("green").named("api")
+		lb := f.ensure(blue)
+		f.ensure(green)
+		f.loseStore()
+		equal(f, "found unasked", remove(blue, false), false)
+		equal(f, "found", remove(blue, true), true)
+		equal(f, "instances", f.elb(lb).Instances, nodes("green"))
+		equal(f, "found", remove(green, true), true)
+		f.wantNothingLeft()
+
+		f.servedELB(nil)
+		equal(f, "found by another Service", remove(served().named("other"), true), false)
+		equal(f, "found", remove(served(), true), true)
+		f.wantNothingLeft()
 	})
 }

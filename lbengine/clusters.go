@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -50,54 +49,6 @@ func (e *Engine) Cluster(name string) (model.Cluster, bool) {
 	return cluster, ok
 }
 
-// SetNodes replaces a cluster's nodes and waits for its LBs to follow. With an
-// error and a response too, the list is stored but some LB lags behind it.
-func (e *Engine) SetNodes(ctx context.Context, caller model.Caller, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
-	name := caller.Key.Cluster
-	if err := e.ready(ctx); err != nil {
-		return nil, err
-	}
-	e.cloud.RecheckInstances()
-	e.mu.Lock()
-	cluster, err := e.ledger.cluster(name).Bound(caller.ClusterUID)
-	if err != nil {
-		e.mu.Unlock()
-		return nil, err
-	}
-	claims := e.claimsOf(name)
-	response := &lbaasv1.SetNodesResponse{}
-	if nodes != nil {
-		cluster.Nodes, cluster.Confined = nodes, caller.Confined
-	} else if cluster.Nodes != nil {
-		// A control plane that is starting up can report no nodes for a moment.
-		response.Warnings = []string{"the node list is empty, so the last one is kept"}
-	}
-	cluster.Restored = cluster.Restored && nodes == nil
-	response.Cluster = e.clusterView(cluster, len(claims))
-	changed := e.ledger.saveCluster(cluster)
-	audit.CallOf(ctx).Unchanged = !changed
-	outcomes, err := e.forEachLB(ctx, model.Filter(claims, model.Claim.FollowsNodes), func(b *balancer, _ model.Claim) {
-		if changed {
-			e.edit(b, b.Party)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	response.UpdatedLbs = int32(len(model.Filter(outcomes, func(o outcome) bool { return o.changes != nil })))
-
-	// This also warms the cache for the cluster's first LB.
-	ids := cluster.Select(nil)
-	instances, err := e.cloud.Instances(cloud.OnBehalfOf(ctx, name), ids)
-	if foreign := model.Foreign(ids, instances, name); cluster.Confined && foreign != nil && err == nil {
-		response.Warnings, ids = append(response.Warnings, "skipped some: "+model.NotOwn(foreign, name)), model.Without(ids, foreign)
-	}
-	if unusable := model.Unusable(ids, instances); unusable != nil && err == nil {
-		response.Warnings = append(response.Warnings, "skipped "+model.ListStates(unusable, instances))
-	}
-	return response, cmp.Or(instancesLeft(outcomes), err)
-}
-
 // RebindCluster frees a cluster's name for a rebuilt cluster: the one with the
 // UID or, without one, the next to call.
 func (e *Engine) RebindCluster(ctx context.Context, name, uid string) (*lbaasv1.Cluster, error) {
@@ -113,7 +64,7 @@ func (e *Engine) RebindCluster(ctx context.Context, name, uid string) (*lbaasv1.
 	e.ledger.saveCluster(cluster)
 	_, err = e.forEachLB(ctx, claims, e.editClaim(func(c *model.Claim) {
 		c.Confined = c.Confined || c.FollowsNodes() && old.Confined
-		c.Spec.InstanceIDs, c.Unbound = c.Instances(old), true
+		c.Spec.InstanceIDs, c.Unbound, c.Revision = c.Instances(old), true, e.ledger.nextRevision()
 	}))
 	return e.clusterView(cluster, len(claims)), err
 }
@@ -160,10 +111,18 @@ func (e *Engine) lockCluster(ctx context.Context, name string) (model.Cluster, e
 	return cluster, nil
 }
 
-// forEachLB runs edit for each claim, commits all as one transaction, and waits
-// for the outcome of each LB. It is called with e.mu held, and releases it.
+// forEachLB is submitEach, and waits for the outcome of each LB.
 func (e *Engine) forEachLB(ctx context.Context, claims []model.Claim, edit func(*balancer, model.Claim)) ([]outcome, error) {
-	var waits []<-chan outcome
+	waits, err := e.submitEach(ctx, claims, edit)
+	if err != nil {
+		return nil, err
+	}
+	return e.awaitAll(ctx, waits)
+}
+
+// submitEach runs edit for each claim, and commits all as one transaction. It is
+// called with e.mu held, and releases it.
+func (e *Engine) submitEach(ctx context.Context, claims []model.Claim, edit func(*balancer, model.Claim)) (waits []<-chan outcome, _ error) {
 	submitted := map[*balancer]bool{}
 	for _, claim := range claims {
 		b := e.ledger.homes[claim.Key]
@@ -171,8 +130,11 @@ func (e *Engine) forEachLB(ctx context.Context, claims []model.Claim, edit func(
 			submitted[b], waits = true, append(waits, e.submit(ctx, b, claim.Key.Cluster))
 		}
 	}
-	err := e.unlock().Wait(ctx)
-	outcomes := make([]outcome, len(waits))
+	return waits, e.unlock().Wait(ctx)
+}
+
+func (e *Engine) awaitAll(ctx context.Context, waits []<-chan outcome) (outcomes []outcome, err error) {
+	outcomes = make([]outcome, len(waits))
 	for i := 0; i < len(waits) && err == nil; i++ {
 		outcomes[i], err = await(ctx, e, waits[i])
 	}

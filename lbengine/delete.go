@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
@@ -15,6 +16,8 @@ type Deletion struct {
 
 	Etag   string
 	DryRun bool
+	// Unclaimed has the ELB looked for in AWS if the store has no such claim.
+	Unclaimed bool
 }
 
 // Delete drops a claim and waits until AWS has nothing of it left but, for the
@@ -26,6 +29,12 @@ func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBRes
 	}
 	e.mu.Lock()
 	b, next, err := e.withoutClaim(req)
+	if b == nil && err == nil && req.Unclaimed && e.ledger.homes[req.Key] == nil {
+		e.mu.Unlock()
+		if b, next, err = e.lockUnclaimed(cloud.OnBehalfOf(ctx, req.Key.Cluster), req.Caller); err != nil {
+			return nil, err
+		}
+	}
 	if b == nil || err != nil {
 		durable := e.unlock() // an earlier delete may not be yet
 		if err != nil {
@@ -61,6 +70,43 @@ func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
 		next.Footprint.Instances = model.Union(next.Footprint.Instances, claim.Instances(e.ledger.cluster(req.Key.Cluster)))
 	}
 	return b, next, checkEtag(req.Etag, claim)
+}
+
+// lockUnclaimed is withoutClaim for a claim that only AWS's tags tell of. Unless it
+// fails, it returns with e.mu held.
+func (e *Engine) lockUnclaimed(ctx context.Context, caller model.Caller) (*balancer, share.Party, error) {
+	req := petition{Request: model.Request{Caller: caller}}
+	var err error
+	if req.lead, err = e.trace(ctx, req.Request); err != nil {
+		return nil, share.Party{}, err
+	}
+	e.mu.Lock()
+	b := e.ownLB(req)
+	if b == nil {
+		return nil, share.Party{}, nil
+	}
+	left := b.Without(caller.Key)
+	e.mu.Unlock()
+
+	// What the claim had added is known only from AWS as well.
+	var aliases []model.RecordName
+	instances, err := e.cloud.Instances(ctx, left.ELB.Instances)
+	if err == nil && left.Ownerless() && !adopting(left) {
+		aliases, err = e.cloud.AliasesTo(ctx, left.ELB)
+	}
+	if err != nil {
+		return nil, share.Party{}, err
+	}
+	own := model.Without(left.ELB.Instances, model.Foreign(left.ELB.Instances, instances, caller.Key.Cluster))
+
+	e.mu.Lock()
+	if b = e.ownLB(req); b == nil || e.ledger.homes[caller.Key] != nil {
+		return nil, share.Party{}, nil
+	}
+	next := b.Without(caller.Key)
+	next.Footprint.Instances = model.Union(next.Footprint.Instances, own)
+	next.Footprint.Records = slices.Concat(next.Footprint.Records, model.Without(aliases, next.Footprint.Records))
+	return b, next, nil
 }
 
 // stillLeaving returns why a deleted claim is not gone yet, if it is not.

@@ -194,7 +194,7 @@ func TestAnAdminSharesAnELBAndThenHandsItOver(t *testing.T) {
 }
 
 func TestSetPortsSendsNothingToAFreedNodePort(t *testing.T) {
-	local := func(r *lbaasv1.EnsureLBRequest) { r.HealthCheckNodePort = 32000 }
+	local := func(r *lbaasv1.EnsureLBRequest) { r.HealthCheckNodePort, r.Uid = 32000, "first" }
 	for name, test := range map[string]struct {
 		now       model.Ports
 		listeners []string
@@ -203,6 +203,7 @@ func TestSetPortsSendsNothingToAFreedNodePort(t *testing.T) {
 		"moved":      {model.Ports{NodePorts: map[int32]int32{80: 31080, 443: 30443}, HealthCheckNodePort: 32001}, []string{"TCP:80>TCP:31080", "SSL:443>TCP:30443"}, "HTTP:32001/healthz"},
 		"renumbered": {model.Ports{NodePorts: map[int32]int32{8080: 30080, 443: 30443}, HealthCheckNodePort: 32000}, []string{"TCP:80>TCP:30080", "SSL:443>TCP:30443"}, "HTTP:32000/healthz"},
 		"taken over": {model.Ports{NodePorts: map[int32]int32{443: 30080}}, []string{"SSL:443>TCP:30080"}, "TCP:30080"},
+		"re-created": {model.Ports{Caller: model.Caller{UID: "another"}, NodePorts: map[int32]int32{80: 31080}}, nil, "HTTP:32000/healthz"},
 		"all gone":   {model.Ports{NodePorts: map[int32]int32{22: 30022}, HealthCheckNodePort: 32000}, nil, "HTTP:32000/healthz"},
 	} {
 		t.Run(name, func(t *testing.T) {

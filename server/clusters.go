@@ -72,7 +72,11 @@ func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*
 		return nil, err
 	}
 	caller := model.Caller{Key: model.ClaimKey{Cluster: cluster}, ClusterUID: uid, Confined: confined(ctx)}
-	reply, err := s.engine.SetNodes(ctx, caller, nodes)
+	set := s.engine.SetNodes
+	if req.GetNoWait() {
+		set = s.engine.StoreNodes
+	}
+	reply, err := set(ctx, caller, nodes)
 	if reply != nil {
 		err = s.engine.Lens(caller, nil).Error(err)
 	}

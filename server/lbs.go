@@ -72,7 +72,7 @@ func (s *service) DeleteLB(ctx context.Context, req *lbaasv1.DeleteLBRequest) (*
 	}
 	caller.Confined = confined(ctx)
 	lens := s.engine.Lens(caller, nil) // while there is a claim to go by
-	reply, err := s.engine.Delete(ctx, lbengine.Deletion{Caller: caller, Etag: strings.TrimSpace(req.GetEtag()), DryRun: req.GetDryRun()})
+	reply, err := s.engine.Delete(ctx, lbengine.Deletion{Caller: caller, Etag: strings.TrimSpace(req.GetEtag()), DryRun: req.GetDryRun(), Unclaimed: req.GetUnclaimed()})
 	if !reply.GetFound() {
 		return reply, err
 	}

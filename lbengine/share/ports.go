@@ -1,14 +1,15 @@
 package share
 
 import (
-	"cmp"
-
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
 // Follow returns a claim with its settings kept and its traffic sent to its
 // Service's current node ports, and to none that the Service has given up.
 func Follow(claim model.Claim, now model.Ports) model.Claim {
+	if now.UID != "" && claim.UID != "" && now.UID != claim.UID {
+		now = model.Ports{} // another Service, which may want other guards
+	}
 	config := &claim.Spec.Config
 	renumbered := map[int32]bool{} // node ports whose port has no listener
 	for port, nodePort := range now.NodePorts {
@@ -40,6 +41,6 @@ func Follow(claim model.Claim, now model.Ports) model.Claim {
 	if config.Listeners = listeners; !model.HasTLS(listeners) {
 		config.TLSPolicy = ""
 	}
-	claim.UID, claim.HealthCheckNodePort = cmp.Or(now.UID, claim.UID), now.HealthCheckNodePort
+	claim.HealthCheckNodePort = now.HealthCheckNodePort
 	return claim
 }

@@ -683,7 +683,8 @@ type SetPortsRequest struct {
 	Name                string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Ports               []*Port                `protobuf:"bytes,4,rep,name=ports,proto3" json:"ports,omitempty"`
 	HealthCheckNodePort int32                  `protobuf:"varint,5,opt,name=health_check_node_port,json=healthCheckNodePort,proto3" json:"health_check_node_port,omitempty"`
-	// If set, it replaces the claim's.
+	// If the claim has another, its Service is gone, and so are all its ports. The
+	// new Service gets nothing under the old one's settings.
 	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
 	// As in EnsureLBRequest.
 	ClusterUid    string `protobuf:"bytes,7,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
@@ -1040,7 +1041,11 @@ type DeleteLBRequest struct {
 	// Returns the changes that the request would make, and makes none.
 	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// As in EnsureLBRequest.
-	ClusterUid    string `protobuf:"bytes,7,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	ClusterUid string `protobuf:"bytes,7,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	// If there is no such claim, looks for the Service's ELB in AWS: one that has
+	// the claim's owner tag, or that it could adopt. It is then left, or deleted,
+	// as if it had been claimed without `retain`.
+	Unclaimed     bool `protobuf:"varint,8,opt,name=unclaimed,proto3" json:"unclaimed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1122,6 +1127,13 @@ func (x *DeleteLBRequest) GetClusterUid() string {
 		return x.ClusterUid
 	}
 	return ""
+}
+
+func (x *DeleteLBRequest) GetUnclaimed() bool {
+	if x != nil {
+		return x.Unclaimed
+	}
+	return false
 }
 
 // DeleteLBResponse is the outcome of a delete.
@@ -2526,7 +2538,9 @@ type SetNodesRequest struct {
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	Nodes   []*Node                `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// As in EnsureLBRequest.
-	ClusterUid    string `protobuf:"bytes,3,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	ClusterUid string `protobuf:"bytes,3,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	// Returns once the list is stored, and lets the load balancers follow.
+	NoWait        bool `protobuf:"varint,4,opt,name=no_wait,json=noWait,proto3" json:"no_wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2580,6 +2594,13 @@ func (x *SetNodesRequest) GetClusterUid() string {
 		return x.ClusterUid
 	}
 	return ""
+}
+
+func (x *SetNodesRequest) GetNoWait() bool {
+	if x != nil {
+		return x.NoWait
+	}
+	return false
 }
 
 // SetNodesResponse is the outcome of a new node list.
@@ -4014,7 +4035,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\fTYPE_REFUSAL\x10\x02\x12\x0f\n" +
 	"\vTYPE_CHANGE\x10\x03\x12\x0f\n" +
 	"\vTYPE_REPAIR\x10\x04\x12\x10\n" +
-	"\fTYPE_PROBLEM\x10\x05\"\xbd\x01\n" +
+	"\fTYPE_PROBLEM\x10\x05\"\xdb\x01\n" +
 	"\x0fDeleteLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -4023,7 +4044,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x04etag\x18\x05 \x01(\tR\x04etag\x12\x17\n" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vcluster_uid\x18\a \x01(\tR\n" +
-	"clusterUid\"T\n" +
+	"clusterUid\x12\x1c\n" +
+	"\tunclaimed\x18\b \x01(\bR\tunclaimed\"T\n" +
 	"\x10DeleteLBResponse\x12\x14\n" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"f\n" +
@@ -4147,12 +4169,13 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x06labels\x18\x02 \x03(\v2\x1a.lbaas.v1.Node.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x01\n" +
 	"\x0fSetNodesRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12$\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x0e.lbaas.v1.NodeR\x05nodes\x12\x1f\n" +
 	"\vcluster_uid\x18\x03 \x01(\tR\n" +
-	"clusterUid\"|\n" +
+	"clusterUid\x12\x17\n" +
+	"\ano_wait\x18\x04 \x01(\bR\x06noWait\"|\n" +
 	"\x10SetNodesResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x1f\n" +
 	"\vupdated_lbs\x18\x02 \x01(\x05R\n" +
