@@ -14,6 +14,8 @@ type Call struct {
 	// Unchanged is set by the engine if the call asked for what was there
 	// already. Such a call leaves no record, and so costs no disk write.
 	Unchanged bool
+	// Made names the token that the call made, if it made one.
+	Made string
 }
 
 // Cause is why AWS is written to. With no calls, it is a repair, a retry or clean-up.

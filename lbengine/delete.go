@@ -53,7 +53,7 @@ func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBRes
 // should then be. It needs e.mu.
 func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
 	claim, b := e.ledger.claim(req.Key)
-	switch _, err := e.ledger.cluster(req.Key.Cluster).Bound(req.ClusterUID); {
+	switch _, err := e.ledger.clusterOf(req.Caller); {
 	case err != nil:
 		return nil, share.Party{}, err
 	case b == nil:

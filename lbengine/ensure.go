@@ -42,7 +42,7 @@ func (e *Engine) Ensure(ctx context.Context, request model.Request) (*lbaasv1.En
 
 func (e *Engine) petitionOf(ctx context.Context, request model.Request) (req petition, err error) {
 	e.mu.Lock()
-	cluster, err := e.ledger.cluster(request.Key.Cluster).Bound(request.ClusterUID)
+	cluster, err := e.ledger.clusterOf(request.Caller)
 	e.mu.Unlock()
 	if err != nil {
 		return req, err
@@ -103,7 +103,7 @@ func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResp
 	if err != nil {
 		return nil, err
 	}
-	if adopting(w.Party) {
+	if req.DryRun && adopting(w.Party) {
 		p.warnings.Addf(model.Warning, "adoption", "this takes ELB %s over from cloud-provider-aws, which must have stopped serving the Service", w.Name)
 	}
 	return respond(req.Key, result, p.warnings)
@@ -143,7 +143,7 @@ func (e *Engine) SetPorts(ctx context.Context, ports model.Ports) (*lbaasv1.Ensu
 		return nil, err
 	}
 	e.mu.Lock()
-	_, err := e.ledger.cluster(ports.Key.Cluster).Bound(ports.ClusterUID)
+	_, err := e.ledger.clusterOf(ports.Caller)
 	stored, b := e.ledger.claim(ports.Key)
 	if err == nil && (stored.Unbound || stored.Restored) {
 		err = model.Problemf(model.Conflict, "", "the claim is from before a rebind or from a backup, so its settings are not the Service's; ensure it again")
@@ -174,15 +174,9 @@ func respond(key model.ClaimKey, result outcome, warnings model.Problems) (*lbaa
 	}
 	// A later edit by another owner does not make this claim's outcome pending.
 	result.pending = false
-	problems := result.problemsOf(claim)
-	response := &lbaasv1.EnsureLBResponse{
-		Lb:       result.view(key),
-		Changes:  changeProtos(result.changes),
-		Warnings: model.Map(append(warnings, problems.Warnings()...), model.Problem.Error),
+	response := &lbaasv1.EnsureLBResponse{Lb: result.view(key), Changes: changeProtos(result.changes), Warnings: model.Map(warnings, model.Problem.Error)}
+	for _, p := range model.Filter(response.Lb.Problems, (*lbaasv1.Problem).GetWarning) {
+		response.Warnings = append(response.Warnings, model.Problem{Subject: p.Subject, Message: p.Message}.Error())
 	}
-	if result.TagOnly() != nil || result.Restored() {
-		response.Warnings = append(response.Warnings,
-			"the ELB has owners that are known only from its tags or from a backup, so lbaas changes only this claim's instances and hostnames")
-	}
-	return response, problems.Err()
+	return response, result.problemsOf(claim).Err()
 }

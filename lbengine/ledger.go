@@ -117,6 +117,15 @@ func (l *ledger) cluster(name string) model.Cluster {
 	return cluster
 }
 
+// clusterOf returns a caller's cluster, bound to its UID. Only an admin's call may
+// register one: a cluster's own may have been under way when it was released.
+func (l *ledger) clusterOf(caller model.Caller) (model.Cluster, error) {
+	if _, registered := l.clusters[caller.Key.Cluster]; caller.Confined && !registered {
+		return model.Cluster{}, model.Problemf(model.Forbidden, "cluster", "%s has been released; have an admin register it again", caller.Key.Cluster)
+	}
+	return l.cluster(caller.Key.Cluster).Bound(caller.ClusterUID)
+}
+
 func (l *ledger) saveCluster(cluster model.Cluster) (changed bool) {
 	if old, ok := l.clusters[cluster.Name]; ok && reflect.DeepEqual(old, cluster) {
 		return false

@@ -11,12 +11,11 @@ import (
 
 // Lens takes out of replies what one cluster need not know of the others on its
 // LB. It learns their names and where they disagree with it, but not their
-// Services, instances, node groups or hostnames. A nil Lens hides nothing.
+// claims, instances, node groups or hostnames. A nil Lens hides nothing.
 type Lens struct {
 	cluster   model.Cluster
 	instances []string // that its claims name, beside its nodes
 	hostnames []string // its own
-	foreign   []string // the others' hostnames
 }
 
 // Lens returns the view that a caller has of an LB: the one in its reply, which
@@ -45,11 +44,8 @@ func (e *Engine) Lens(caller model.Caller, reply *lbaasv1.LB) *Lens {
 	for _, claim := range b.Claims {
 		if claim.Key.Cluster == l.cluster.Name {
 			l.instances, l.hostnames = model.Union(l.instances, claim.Spec.InstanceIDs), model.Union(l.hostnames, claim.Spec.Hostnames)
-		} else {
-			l.foreign = append(l.foreign, claim.Spec.Hostnames...)
 		}
 	}
-	l.foreign = model.Without(l.foreign, l.hostnames)
 	return l
 }
 
@@ -97,7 +93,7 @@ func (l *Lens) Entry(subject, text string) (string, string) {
 	if l == nil {
 		return subject, text
 	}
-	if name, ok := strings.CutPrefix(subject, model.HostnameSubject("")); ok && (!l.cluster.Covers(name) || slices.Contains(l.foreign, name)) && !slices.Contains(l.hostnames, name) {
+	if name, ok := strings.CutPrefix(subject, model.HostnameSubject("")); ok && !slices.Contains(l.hostnames, name) {
 		return "hostname", hidden
 	}
 	switch {

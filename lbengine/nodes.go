@@ -28,7 +28,7 @@ func (e *Engine) setNodes(ctx context.Context, caller model.Caller, nodes []mode
 	}
 	e.cloud.RecheckInstances()
 	e.mu.Lock()
-	cluster, err := e.ledger.cluster(name).Bound(caller.ClusterUID)
+	cluster, err := e.ledger.clusterOf(caller)
 	if err != nil {
 		e.mu.Unlock()
 		return nil, err

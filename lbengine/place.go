@@ -38,7 +38,7 @@ var errRetrace = errors.New("the secret must be looked for again")
 // place works out which LB a claim belongs to and whether it may have it. It
 // changes nothing, and needs e.mu.
 func (e *Engine) place(req petition) (placement, error) {
-	cluster, err := e.ledger.cluster(req.Key.Cluster).Bound(req.ClusterUID)
+	cluster, err := e.ledger.clusterOf(req.Caller)
 	old, b := e.ledger.claim(req.Key)
 	if err = cmp.Or(err, checkEtag(req.Etag, old)); err != nil {
 		return placement{}, err

@@ -7,6 +7,7 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/spec"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -260,4 +261,21 @@ func TestTheOldClustersInstancesNeverGetTheNewOnesNodePorts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAClustersOwnCallDoesNotUndoItsRelease(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		request, _, err := spec.Compile(shared("blue").EnsureLBRequest)
+		f.check(err)
+		request.Confined = true
+		f.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Match: func(sandbox.Call) bool { // the search for the secret
+			_, err := f.engine.ReleaseCluster(f.Context(), "blue", true)
+			return err != nil
+		}})
+		_, err = f.engine.Ensure(f.Context(), request)
+		f.wantError(err, model.Forbidden, "released")
+		_, err = f.engine.SetNodes(f.Context(), request.Caller, nil)
+		f.wantError(err, model.Forbidden, "released")
+		equal(f, "clusters", len(f.engine.Clusters()), 1)
+	})
 }

@@ -335,3 +335,16 @@ func TestNodesAreReplacedWithoutAGapWhileAnotherOwnerIsHeld(t *testing.T) {
 			func() { f.setNodes("blue", fresh...) })
 	})
 }
+
+func TestTheNewestOwnerWinsOnlyThePorts(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.ensure(shared("blue").from(officeRange))
+		f.ensure(shared("green").from(officeRange))
+		f.ensure(shared("green").from(officeRange).ports(80, 31080))
+		lb := f.ensure(web("blue").ports(80, 32080))
+		equal(f, "state", lb.State, held)
+		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:32080"})
+		equal(f, "instances", f.elb(lb).Instances, nodes("blue"))
+		f.wantClosed(lb, 80)
+	})
+}

@@ -20,6 +20,13 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 			settings.Config = standing.Terms
 		}
 	}
+	tagOnly, held := s.TagOnly(), live && !claim.Spec.Config.Equal(settings.Config)
+	if held {
+		problems.Addf(model.Warning, "settings", "the change is held until the other owners make it too")
+	}
+	if tagOnly != nil || s.Restored() && !claim.Restored {
+		problems.Addf(model.Warning, "owners", "some are known only from the ELB's tags or from a backup, so lbaas changes only this claim's instances and hostnames")
+	}
 	lb := &lbaasv1.LB{
 		Cluster:          key.Cluster,
 		Namespace:        key.Namespace,
@@ -30,7 +37,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		Etag:             etagOf(claim),
 		AwsName:          s.Name,
 		Hostnames:        s.hostnames,
-		Owners:           owners(standings, s.TagOnly()),
+		Owners:           owners(standings, tagOnly),
 		InstanceIds:      s.ELB.Instances,
 		Settings:         settings.Settings(),
 		ShareTag:         s.Agreed.ShareTag,
@@ -55,7 +62,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		lb.State = lbaasv1.State_STATE_FAILED
 	case failing:
 		lb.State = lbaasv1.State_STATE_DEGRADED
-	case !claim.Spec.Config.Equal(settings.Config):
+	case held:
 		lb.State = lbaasv1.State_STATE_HELD
 	default:
 		lb.State = lbaasv1.State_STATE_READY

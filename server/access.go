@@ -70,8 +70,8 @@ var rules = map[string]rule{
 	healthv1.Health_Check_FullMethodName:                                   probe,
 	healthv1.Health_List_FullMethodName:                                    read,
 	healthv1.Health_Watch_FullMethodName:                                   read,
-	reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName:      read,
-	reflectionv1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: read,
+	reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName:      readAll,
+	reflectionv1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: readAll,
 }
 
 func (r rule) public() bool { return slices.Contains(r.roles, anonymous) }

@@ -16,7 +16,7 @@ import (
 
 type record struct {
 	Msg, ID, Actor, Peer, Method, Target, Outcome string
-	Action, RequestID                             string
+	Action, RequestID, Made                       string
 	Calls, LBs, Changes                           []string
 }
 
@@ -94,4 +94,12 @@ func TestEveryRefusalIsRecordedOnce(t *testing.T) {
 		}
 	}
 	f.want(f.rest("GET", webPath, ""), http.StatusOK, "TYPE_REFUSAL", "AWS cannot change that")
+}
+
+func TestATokenCanBeTracedToItsMaker(t *testing.T) {
+	f := start(t)
+	made := f.token(lbaasv1.Role_ROLE_READ_ONLY, "")
+	if got, want := f.records()[0].Made, made.Info.Id+" ROLE_READ_ONLY"; got != want {
+		t.Errorf("the record names %q, want %q", got, want)
+	}
 }

@@ -119,7 +119,7 @@ func (c *call) read(req any, receive func(any) error) error {
 	if c.method == lbaasv1.LBService_SetNodes_FullMethodName {
 		limit = maxNodeList
 	}
-	if err := checkWire(wire, limit); err != nil {
+	if err := checkWire(wire, req.(proto.Message).ProtoReflect().Descriptor(), limit); err != nil {
 		return err
 	}
 	if err := proto.Unmarshal(wire, req.(proto.Message)); err != nil {

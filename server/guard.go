@@ -90,7 +90,7 @@ func (s guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
 		wrapped.Methods = append(wrapped.Methods, method)
 	}
 	for _, stream := range desc.Streams {
-		stream.Handler = s.guard.stream("/"+desc.ServiceName+"/"+stream.StreamName, stream.Handler)
+		stream.Handler = s.guard.stream("/"+desc.ServiceName+"/"+stream.StreamName, stream)
 		wrapped.Streams = append(wrapped.Streams, stream)
 	}
 	s.Server.RegisterService(&wrapped, service)
@@ -106,7 +106,7 @@ func (g *guard) unary(method string, handler grpc.MethodHandler) grpc.MethodHand
 	}
 }
 
-func (g *guard) stream(method string, handler grpc.StreamHandler) grpc.StreamHandler {
+func (g *guard) stream(method string, desc grpc.StreamDesc) grpc.StreamHandler {
 	return func(service any, stream grpc.ServerStream) error {
 		return g.serve(stream.Context(), method, func(c *call) error {
 			release, err := take(c.budget.streams, "watches open; close one")
@@ -114,7 +114,7 @@ func (g *guard) stream(method string, handler grpc.StreamHandler) grpc.StreamHan
 				return err
 			}
 			defer release()
-			return handler(service, guardedStream{stream, c})
+			return desc.Handler(service, guardedStream{stream, c, desc.ClientStreams})
 		})
 	}
 }
@@ -122,12 +122,19 @@ func (g *guard) stream(method string, handler grpc.StreamHandler) grpc.StreamHan
 type guardedStream struct {
 	grpc.ServerStream
 
-	call *call
+	call         *call
+	conversation bool // the client sends any number of requests
 }
 
 func (s guardedStream) Context() context.Context { return s.call.ctx }
 
-func (s guardedStream) RecvMsg(req any) error { return s.call.read(req, s.ServerStream.RecvMsg) }
+func (s guardedStream) RecvMsg(req any) error {
+	if s.conversation {
+		// Reflection is silent between questions, and must not hold a place meanwhile.
+		return patiently(s.call.ctx, func() error { return s.ServerStream.RecvMsg(req) })
+	}
+	return s.call.read(req, s.ServerStream.RecvMsg)
+}
 
 func (s guardedStream) SendMsg(reply any) error {
 	return patiently(s.call.ctx, func() error { return s.ServerStream.SendMsg(reply) })

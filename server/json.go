@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/tailscale/hujson"
@@ -37,8 +38,8 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 			return err
 		}
 		// The parser takes a hundred bytes for each value, and recurses.
-		if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > maxItems || bytes.Count(body, []byte(",")) > 10*maxItems {
-			return fmt.Errorf("the body has over %d objects and arrays, or over %d values; send fewer", maxItems, 10*maxItems)
+		if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > maxValues/10 || bytes.Count(body, []byte(",")) > maxValues {
+			return fmt.Errorf("the body has over %d objects and arrays, or over %d values; send fewer", maxValues/10, maxValues)
 		}
 		value, err := hujson.Parse(append(body, '\n')) // which ends a last comment
 		if err != nil {
@@ -74,5 +75,9 @@ func withoutValue(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New("the body is not a valid request: " + quotedInput.ReplaceAllString(err.Error(), "$1"))
+	cause := quotedInput.ReplaceAllString(err.Error(), "$1")
+	if strings.Contains(cause, "enum") {
+		cause += "; write it in full, as in PROTOCOL_HTTP"
+	}
+	return errors.New("the body is not a valid request: " + cause)
 }

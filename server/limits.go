@@ -10,14 +10,15 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 const (
 	maxRequest  = 1 << 20
 	maxNodeList = 8 << 20 // fits 5,000 nodes with all their labels
-	// maxItems bounds the lists of a request before it is decoded, since an item
-	// can take two bytes on the wire and a hundred in memory.
-	maxItems = 20_000
+	// maxValues bounds a request before it is decoded, since a value can take two
+	// bytes on the wire and a hundred in memory.
+	maxValues = 200_000
 	// patience is how long a client may take to send a request or to take a reply.
 	patience = 30 * time.Second
 )
@@ -66,19 +67,33 @@ func tooLarge(limit int) error {
 	return status.Errorf(codes.ResourceExhausted, "the request is over the limit of %d MiB; send less", limit>>20)
 }
 
-// checkWire refuses a message that is too large or has too many items.
-func checkWire(wire []byte, limit int) error {
+// checkWire refuses a message that is too large or has too many values.
+func checkWire(wire []byte, kind protoreflect.MessageDescriptor, limit int) error {
 	if len(wire) > limit {
 		return tooLarge(limit)
 	}
-	for items := 0; len(wire) > 0; items++ {
-		_, _, n := protowire.ConsumeField(wire)
-		if items == maxItems || n < 0 {
-			return status.Errorf(codes.ResourceExhausted, "the request has over %d items; send fewer", maxItems)
-		}
-		wire = wire[n:]
+	if countValues(wire, kind) > maxValues {
+		return status.Errorf(codes.ResourceExhausted, "the request has over %d values; send fewer", maxValues)
 	}
 	return nil
+}
+
+// countValues leaves a malformed message for the decoder to refuse. No message
+// of the API holds its own kind, so the recursion is shallow.
+func countValues(wire []byte, kind protoreflect.MessageDescriptor) (values int) {
+	for len(wire) > 0 && values <= maxValues {
+		number, encoding, size := protowire.ConsumeField(wire)
+		if size < 0 {
+			break
+		}
+		if field := kind.Fields().ByNumber(number); field != nil && field.Message() != nil && !field.IsMap() && encoding == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(wire)
+			inner, _ := protowire.ConsumeBytes(wire[tag:])
+			values += countValues(inner, field.Message())
+		}
+		values, wire = values+1, wire[size:]
+	}
+	return values
 }
 
 // patiently gives up on a client that does not send or take a message. Ending

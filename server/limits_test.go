@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,11 +18,11 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 	f := start(t)
 	blue := f.tenant("blue")
 	large, many := web("web"), web("web")
-	large.Uid, many.SourceRanges = strings.Repeat("x", 1<<20), make([]string, 20_001)
+	large.Uid, many.Settings = strings.Repeat("x", 1<<20), &lbaasv1.Settings{Listeners: slices.Repeat([]*lbaasv1.Listener{{}}, 200_000)}
 	_, err := blue.EnsureLB(t.Context(), large)
 	f.wantCode("a large request", err, codes.ResourceExhausted, "1 MiB")
 	_, err = blue.EnsureLB(t.Context(), many)
-	f.wantCode("a long list", err, codes.ResourceExhausted, "20000 items")
+	f.wantCode("a long list", err, codes.ResourceExhausted, "200000 values")
 	f.want(f.rest("PUT", webPath, strings.Repeat(" ", 1<<20+1)), http.StatusTooManyRequests, "1 MiB")
 
 	nodes := blue.nodes()

@@ -120,7 +120,8 @@ func TestAQuotaCountsClaimsAndRetainedLBs(t *testing.T) {
 func TestNothingThatAClusterIsToldNamesWhatIsAnothers(t *testing.T) {
 	f := start(t)
 	const secret = "correct-horse-battery"
-	blue, green := f.tenant("blue"), f.tenant("green")
+	oneDomain := func(r *lbaasv1.RegisterClusterRequest) { r.DnsSuffixes = []string{"example.com"} }
+	blue, green := f.tenant("blue", oneDomain), f.tenant("green", oneDomain)
 	ctx := t.Context()
 	var told []string
 	hear := func(m proto.Message, err error) {
@@ -133,7 +134,7 @@ func TestNothingThatAClusterIsToldNamesWhatIsAnothers(t *testing.T) {
 	}
 	alone, err := green.EnsureLB(ctx, greens("ledger", ""))
 	f.check(err)
-	_, err = green.EnsureLB(ctx, greens("salaries", secret))
+	shared, err := green.EnsureLB(ctx, greens("salaries", secret))
 	f.check(err)
 	watch, err := blue.WatchLBs(ctx, &lbaasv1.WatchLBsRequest{})
 	f.check(err)
@@ -170,10 +171,11 @@ func TestNothingThatAClusterIsToldNamesWhatIsAnothers(t *testing.T) {
 		f.check(err)
 	}
 
-	all := strings.Join(told, "\n")
+	// The ELB's own name, which is in its public address, is after the claim that made it.
+	all := strings.ReplaceAll(strings.Join(told, "\n"), shared.Lb.AwsName, "")
 	f.want(reply{body: all}, 0, `"claim":"green"`, sandbox.Nodes("blue")[0], "www.blue.example.com", "not for (another instance)", "TYPE_REQUEST")
 	for _, hidden := range slices.Concat(sandbox.Nodes("green"), newcomer,
-		[]string{"payroll/", "salaries.green", "ledger", "green.example.com", alone.Lb.AwsName, sandbox.NodeGroup("green"), secret}) {
+		[]string{"payroll", "salaries", "ledger", "green.example.com", alone.Lb.AwsName, sandbox.NodeGroup("green"), secret}) {
 		if i := strings.Index(all, hidden); i >= 0 {
 			t.Errorf("blue was told of %s: %s", hidden, all[max(0, i-300):i+50])
 		}

@@ -24,13 +24,14 @@ func (g *guard) record(c *call, err error) {
 	outcome := status.Convert(err)
 	r, _ := c.request.(interface{ GetDryRun() bool })
 	dryRun := r != nil && r.GetDryRun()
+	refused := err != nil && (!c.allowed || !tookEffect(outcome))
 	// A call that got no further than REST has no rule.
 	switch rule, known := rules[c.method]; {
 	case err == nil && (!rule.audited || c.Unchanged || dryRun):
 		return
 	case known && !rule.audited && !slices.Contains(refusals, outcome.Code()):
 		return
-	case err != nil && !c.budget.refusals.Allow():
+	case refused && !c.budget.refusals.Allow():
 		c.budget.unrecorded.Add(1)
 		return
 	}
@@ -50,11 +51,14 @@ func (g *guard) record(c *call, err error) {
 	if err != nil {
 		attrs = append(attrs, "message", message, "dryRun", dryRun, "unrecordedRefusals", c.budget.unrecorded.Swap(0))
 	}
+	if c.Made != "" {
+		attrs = append(attrs, "made", c.Made)
+	}
 	g.opts.Audit.Info("call", attrs...)
 
 	if about, ok := c.request.(spec.Call); ok && c.allowed && !dryRun {
 		event := &lbaasv1.Event{Time: timestamppb.New(c.began), Type: lbaasv1.Event_TYPE_REQUEST, Subject: method, Detail: message, Actor: actor}
-		if err != nil && !tookEffect(outcome) {
+		if refused {
 			event.Type = lbaasv1.Event_TYPE_REFUSAL
 		}
 		if caller, err := spec.Caller(about); err == nil {

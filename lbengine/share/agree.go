@@ -99,8 +99,12 @@ func (p Party) vote() Party {
 		}
 		sameRest, served = sameRest && config.Equal(newest), served || voter.Fits
 	}
-	if sameRest || !served {
+	switch {
+	case sameRest, !served && p.Unagreed:
 		p.Agreed, p.Unagreed = newest, false
+	case !served:
+		// Only as much as gets traffic flowing again: who may connect still takes all.
+		p.Agreed.Listeners, p.Agreed.TLSPolicy, p.Agreed.HealthCheck = newest.Listeners, newest.TLSPolicy, newest.HealthCheck
 	}
 	p.Agreed.ShareTag = tag
 	return p

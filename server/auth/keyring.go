@@ -10,12 +10,14 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/lbaas-project/lbaas/audit"
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -149,6 +151,7 @@ func (k *Keyring) create(ctx context.Context, like *lbaasv1.Token, with ...*stor
 	if err := k.commit(ctx, append(with, token)...); err != nil {
 		return "", nil, err
 	}
+	audit.CallOf(ctx).Made = strings.TrimSpace(fmt.Sprintln(token.Info.Id, token.Info.Role, token.Info.Cluster))
 	return text, token.Info, nil
 }
 
