@@ -46,7 +46,7 @@ type claims struct {
 type listener struct {
 	// reset follows each connect, and each new reason for being away.
 	reset   func()
-	changed func(client.ObjectKey)
+	changed func(client.ObjectKey, *lbaasv1.LB) // nil if the claim has gone
 }
 
 func newClaims(server *clients.Client, cluster string) *claims {
@@ -105,7 +105,7 @@ func (c *claims) apply(mirror map[client.ObjectKey]*lbaasv1.LB, event *lbaasv1.W
 	}
 	if c.away == nil {
 		for _, l := range c.listeners {
-			l.changed(key)
+			l.changed(key, mirror[key])
 		}
 	}
 }
@@ -158,8 +158,8 @@ func (c *claims) listen(l listener) {
 
 func (c *claims) replay(l listener) {
 	l.reset()
-	for key := range c.byService {
-		l.changed(key)
+	for key, claim := range c.byService {
+		l.changed(key, claim)
 	}
 }
 

@@ -29,7 +29,7 @@ import (
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // nodes keeps the server's node list up to date. The list has only the labels
-// that some Service selects on, so that other labels' changes cost no call.
+// that some claim selects on, so that other labels' changes cost no call.
 type nodes struct {
 	*agent
 
@@ -59,7 +59,15 @@ func (n *nodes) register(mgr manager.Manager) error {
 			handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{list} }),
 			builder.WithPredicates(matters)).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			n.claims.listen(listener{reset: func() { q.Add(list) }, changed: func(client.ObjectKey) {}})
+			n.claims.listen(listener{
+				reset: func() { q.Add(list) },
+				changed: func(_ client.ObjectKey, claim *lbaasv1.LB) {
+					// No Service announces the selector of a claim made by hand.
+					if len(claim.GetSettings().GetNodeLabels()) > 0 {
+						q.Add(list)
+					}
+				},
+			})
 			return nil
 		})).
 		WithOptions(controller.Options{RateLimiter: newBackoff()}).
@@ -113,10 +121,11 @@ func (n *nodes) send(ctx context.Context, connection int) error {
 	list, strangers := nodeList(all.Items, labels)
 	n.report(strangers)
 
-	req := &lbaasv1.SetNodesRequest{Cluster: n.cluster, ClusterUid: n.clusterUID, Nodes: list}
+	// Services wait for this call, so it must not wait for the slowest ELB.
+	req := &lbaasv1.SetNodesRequest{Cluster: n.cluster, ClusterUid: n.clusterUID, Nodes: list, NoWait: true}
 	next := &sentNodes{connection, labels, digestOf(req)}
 	if last := n.sent.Load(); last == nil || last.connection != connection || last.digest != next.digest {
-		reply, err := stored(n.server.SetNodes(ctx, req))
+		reply, err := n.server.SetNodes(ctx, req)
 		if n.failure, n.failedAt = err, time.Now(); err != nil {
 			n.forget() // a call that timed out may have been stored
 			return err

@@ -16,6 +16,9 @@ import (
 // takenPoll is how often to look whether a node port has become free.
 const takenPoll = 30 * time.Second
 
+// unmovablePause is longer, since each try at a health check port edits the Service twice.
+const unmovablePause = 5 * time.Minute
+
 // movePorts makes a move, or returns advice if that is for the Service's owner to do.
 //
 // A healthCheckNodePort is immutable while it is in use, so externalTrafficPolicy
@@ -39,8 +42,9 @@ func (v *visit) movePorts(ctx context.Context, move portMove) (advice string, _ 
 		v.revisit(takenPoll)
 		return fmt.Sprintf("%s, but Service %s has node port %d; free it, or set other ports in every cluster", advice, holder, port), nil
 	}
-	if move.healthPort != 0 && move.healthPort == v.memo.unmovable {
-		return advice + ", but the API server refused that port; set another in every cluster", nil
+	if pause := time.Until(v.memo.unmovableUntil); pause > 0 && move.healthPort != 0 && move.healthPort == v.memo.unmovable {
+		v.revisit(pause)
+		return advice + ", but the API server refused that port; if that lasts, set another in every cluster", nil
 	}
 
 	err = v.patch(ctx, move.begin)
@@ -90,7 +94,7 @@ func (v *visit) finishMove(ctx context.Context) error {
 	if err := restore(port); !apierrors.IsInternalError(err) && !apierrors.IsInvalid(err) {
 		return err
 	}
-	v.memo.unmovable = port
+	v.memo.unmovable, v.memo.unmovableUntil = port, time.Now().Add(unmovablePause)
 	return restore(0)
 }
 

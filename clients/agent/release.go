@@ -2,12 +2,11 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -31,7 +30,7 @@ func (v *visit) release(ctx context.Context) (err error) {
 		return err
 	}
 	if v.ownClaim() && (v.svc == nil || !v.claimed()) {
-		if _, err := v.deleteClaim(ctx, v.claim.GetUid()); err != nil {
+		if err := v.delete(ctx, v.deletion(v.claim.GetUid())); err != nil {
 			return err
 		}
 	}
@@ -59,34 +58,56 @@ func (v *visit) release(ctx context.Context) (err error) {
 
 // inheritsFinalizer reports whether cloud-provider-aws has left its finalizer to the agent.
 func (v *visit) inheritsFinalizer() bool {
-	return v.hasFinalizer(incumbentFinalizer) && (v.responsible() || v.readyFor(reasonDeleting))
+	return v.hasFinalizer(incumbentFinalizer) && v.responsible() && !contested(v.svc, v.defaultClass)
 }
 
-// dropLB deletes the Service's claim. A Service that has none may still have an
-// ELB, if it was never adopted or the server lost its store. That ELB is claimed
-// in order to be deleted.
+// dropLB gives up the Service's ELB. It may have one without a claim, if it was
+// never adopted or the server lost its store.
 func (v *visit) dropLB(ctx context.Context) error {
 	if v.claim != nil && v.claim.GetUid() == "" {
 		return nil // made by hand, and no UID would protect it
 	}
-	if v.claimed() {
-		return v.dropClaim(ctx)
+	// The condition tells a later visit that an ELB which is missing is no leak.
+	if !v.readyFor(reasonDeleting) {
+		if found, err := v.findLB(ctx); !found {
+			return err
+		}
+		if err := v.show(ctx, standing{reason: reasonDeleting, message: "giving up the load balancer"}); err != nil {
+			return err
+		}
 	}
-	found, err := v.deleteClaim(ctx, string(v.svc.UID))
-	if found || err != nil || v.readyFor(reasonDeleting) || !v.responsible() || adoptionOf(v.svc) == lbaasv1.Adoption_ADOPTION_SKIPPED {
-		return err
-	}
-	switch err := v.reclaim(ctx); {
-	case err == nil:
-		return v.dropClaim(ctx)
-	case !refused(err) || clusterRefused(err) || status.Code(err) == codes.ResourceExhausted:
-		return err
-	default:
-		v.abandon(ctx, err)
-		return nil
-	}
+	req := v.deletion(string(v.svc.UID))
+	req.Unclaimed = !mayRetain(v.svc)
+	return v.delete(ctx, req)
 }
 
+// findLB reports whether the Service has an ELB that a delete would do right by.
+func (v *visit) findLB(ctx context.Context) (bool, error) {
+	if v.claimed() {
+		return true, nil
+	}
+	trial := v.deletion(string(v.svc.UID))
+	trial.Unclaimed, trial.DryRun = true, true
+	switch reply, err := stored(v.server.DeleteLB(ctx, trial)); {
+	case err != nil:
+		return false, err
+	case !reply.GetFound():
+		if v.responsible() && adoptionOf(v.svc) != lbaasv1.Adoption_ADOPTION_SKIPPED {
+			v.abandon(ctx, "lbaas finds no Classic ELB whose tags name this cluster and this Service; if it still exists, delete it by hand")
+		}
+		return false, nil
+	case !mayRetain(v.svc):
+		return true, nil
+	}
+	err := v.reclaim(ctx)
+	if refused(err) && !clusterRefused(err) {
+		v.abandon(ctx, fmt.Sprintf("the Service has %s, but no claim, and was refused one (%s); delete it by hand once it is not wanted", retainKey, messageOf(err)))
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// reclaim is for an ELB that is to be retained, which the server learns only from a claim.
 func (v *visit) reclaim(ctx context.Context) error {
 	req, err := v.request(ctx)
 	if err != nil {
@@ -96,36 +117,29 @@ func (v *visit) reclaim(ctx context.Context) error {
 	return errOf(stored(v.server.EnsureLB(ctx, req)))
 }
 
-// dropClaim first notes on the Service that there was a claim, so that a later
-// visit which finds none does not go looking for its ELB.
-func (v *visit) dropClaim(ctx context.Context) error {
-	if !v.readyFor(reasonDeleting) {
-		if err := v.show(ctx, standing{reason: reasonDeleting, message: "giving up the load balancer"}); err != nil {
-			return err
-		}
-	}
-	return errOf(v.deleteClaim(ctx, string(v.svc.UID)))
+func (v *visit) deletion(uid string) *lbaasv1.DeleteLBRequest {
+	return &lbaasv1.DeleteLBRequest{Cluster: v.cluster, ClusterUid: v.clusterUID, Namespace: v.key.Namespace, Name: v.key.Name, Uid: uid}
 }
 
-// deleteClaim succeeds only once AWS has nothing left of the claim.
-func (v *visit) deleteClaim(ctx context.Context, uid string) (found bool, _ error) {
-	reply, err := v.server.DeleteLB(ctx, &lbaasv1.DeleteLBRequest{
-		Cluster: v.cluster, ClusterUid: v.clusterUID, Namespace: v.key.Namespace, Name: v.key.Name, Uid: uid,
-	})
+// delete succeeds only once AWS has nothing left of the claim.
+func (v *visit) delete(ctx context.Context, req *lbaasv1.DeleteLBRequest) error {
+	reply, err := v.server.DeleteLB(ctx, req)
 	if reply.GetFound() {
-		log.FromContext(ctx).Info("Dropped the claim", "uid", uid)
+		log.FromContext(ctx).Info("Dropped the claim", "uid", req.GetUid())
 	}
-	return reply.GetFound(), err
+	return err
 }
 
 // abandon reports a leak in every way that outlasts the Service.
-func (v *visit) abandon(ctx context.Context, cause error) {
-	elb := incumbentELB(v.svc)
+func (v *visit) abandon(ctx context.Context, why string) {
+	elb := "the load balancer"
 	if hasAddress(v.svc) {
-		elb = v.svc.Status.LoadBalancer.Ingress[0].Hostname
+		elb = "load balancer " + v.svc.Status.LoadBalancer.Ingress[0].Hostname
+	} else if v.hasFinalizer(incumbentFinalizer) {
+		elb = "load balancer " + incumbentELB(v.svc)
 	}
+	note := elb + " is left as it is: " + why
 	abandonedMetric.Inc()
-	log.FromContext(ctx).Error(cause, "A load balancer may be left in AWS; delete it by hand", "loadBalancer", elb)
-	v.tell(v.svc, corev1.EventTypeWarning, reasonAbandoned,
-		fmt.Sprintf("if load balancer %s still exists, delete it by hand; lbaas could not take it over to delete it: %s", elb, messageOf(cause)))
+	log.FromContext(ctx).Error(errors.New(note), "A load balancer may be left in AWS")
+	v.tell(v.svc, corev1.EventTypeWarning, reasonAbandoned, note)
 }

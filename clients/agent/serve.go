@@ -59,8 +59,10 @@ func (v *visit) serve(ctx context.Context) error {
 		if err := v.addFinalizer(ctx); err != nil {
 			return err
 		}
-		if err := v.removeFinalizers(ctx, incumbentFinalizer); err != nil {
-			return err
+		if v.inheritsFinalizer() {
+			if err := v.removeFinalizers(ctx, incumbentFinalizer); err != nil {
+				return err
+			}
 		}
 	}
 
@@ -71,7 +73,14 @@ func (v *visit) serve(ctx context.Context) error {
 			return err
 		}
 	}
-	return v.show(ctx, v.standing(advice))
+	if err := v.show(ctx, v.standing(advice)); err != nil {
+		return err
+	}
+	if verdict.refusal != nil && !clusterRefused(verdict.refusal) && hasAddress(v.svc) && !v.claimed() {
+		v.remind(corev1.EventTypeWarning, reasonPortsStale,
+			"the load balancer has no claim, so until the Service is accepted it follows no change of node ports, and may send to one that another Service now has")
+	}
+	return nil
 }
 
 // ensure brings v.memo.verdict up to date, with no call if it is so already.
@@ -104,7 +113,9 @@ func (v *visit) ensure(ctx context.Context) error {
 		return err
 	default:
 		next.refusal, next.retryAt = err, time.Now().Add(v.refusals.When(key))
-		if (edited || clusterRefused(last.refusal)) && !clusterRefused(err) {
+		if clusterRefused(err) {
+			v.nodes.forget() // a rebind drops the list, and may yet be undone
+		} else if edited || clusterRefused(last.refusal) {
 			if err := v.followPorts(ctx, req); err != nil {
 				return err
 			}
@@ -124,11 +135,14 @@ func (v *visit) stands(ctx context.Context, last verdict) (bool, error) {
 	}
 	// Either the watch lags behind the reply, or the claim was changed or lost.
 	reply, err := v.server.DescribeLB(ctx, &lbaasv1.DescribeLBRequest{Cluster: v.cluster, Namespace: v.key.Namespace, Name: v.key.Name})
-	if status.Code(err) == codes.NotFound {
-		v.nodes.forget() // the whole cluster may have been released
-		return false, nil
+	switch {
+	case err != nil && status.Code(err) != codes.NotFound:
+		return false, err
+	case err == nil && last.describes(reply.GetLb()):
+		return true, nil
 	}
-	return last.describes(reply.GetLb()), err
+	v.nodes.forget() // the whole cluster may have been released or rebound
+	return false, nil
 }
 
 // submit sends a request. Unless that is known to differ from the stored claim,
@@ -156,7 +170,8 @@ func (v *visit) submit(ctx context.Context, req *lbaasv1.EnsureLBRequest, differ
 }
 
 // followPorts is for a refused edit. Kubernetes has made it all the same, and may
-// give the node ports that it freed to another Service.
+// give the node ports that it freed to another Service. The claim of an earlier
+// Service of this name loses all its ports, and does not become this one's.
 func (v *visit) followPorts(ctx context.Context, req *lbaasv1.EnsureLBRequest) error {
 	// The mirror may not have a claim yet that has just been stored.
 	if !v.ownClaim() && (v.claim != nil || v.memo.verdict.etag == "") {

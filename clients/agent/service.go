@@ -22,6 +22,7 @@ const (
 // Annotations.
 const (
 	adoptKey      = "lbaas/adopt"
+	retainKey     = "lbaas/retain"
 	secretNameKey = "lbaas/secret-name"
 	secretKeyKey  = "lbaas/secret-key"
 	movingKey     = "lbaas/moving-health-check-port" // the agent's own note; see movePorts
@@ -63,16 +64,28 @@ func assigned(svc *corev1.Service, defaultClass bool) (ours bool, whyNot string)
 	case lbType == "nlb-ip", lbType == "external" && hasTargetType:
 		return false, fmt.Sprintf("%s: %s asks for an NLB from aws-load-balancer-controller, so lbaas leaves this Service alone; "+
 			"to get a Classic ELB, remove that annotation and %s", typeKey, lbType, targetTypeKey)
-	case !defaultClass && lbType != "external":
+	case contested(svc, defaultClass):
 		return false, fmt.Sprintf("%s needs %s: external as well, which makes cloud-provider-aws let go of the Service", adoptKey, typeKey)
 	}
 	return true, ""
 }
 
+// contested reports whether cloud-provider-aws would serve a Service. With
+// --default-class, that controller is off.
+func contested(svc *corev1.Service, defaultClass bool) bool {
+	return svc.Spec.LoadBalancerClass == nil && !defaultClass && svc.Annotations[typeKey] != "external"
+}
+
+// mayRetain leaves it to the server to read any value but false.
+func mayRetain(svc *corev1.Service) bool {
+	value, set := svc.Annotations[retainKey]
+	return set && !strings.EqualFold(strings.TrimSpace(value), "false")
+}
+
 // unknownKeys warns of annotations that look like ours. A slip in the name of
 // the Secret's key would otherwise give a Service an ELB of its own, silently.
 func unknownKeys(svc *corev1.Service) (warnings []string) {
-	known := []string{adoptKey, "lbaas/retain", secretNameKey, secretKeyKey}
+	known := []string{adoptKey, retainKey, secretNameKey, secretKeyKey}
 	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
 		if strings.HasPrefix(key, "lbaas/") && !slices.Contains(known, key) {
 			warnings = append(warnings, fmt.Sprintf("%s is ignored; lbaas knows %s", key, strings.Join(known, ", ")))

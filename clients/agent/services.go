@@ -38,11 +38,12 @@ type services struct {
 
 // memo is what the agent remembers of a Service.
 type memo struct {
-	uid       types.UID
-	verdict   verdict
-	unmovable int32 // a health check port that the API server would not give
-	told      string
-	toldAt    time.Time
+	uid     types.UID
+	verdict verdict
+	told    map[reason]telling
+
+	unmovable      int32 // a health check port that the API server would not give
+	unmovableUntil time.Time
 }
 
 // visit is one reconcile of one Service.
@@ -65,7 +66,10 @@ func (s *services) register(mgr manager.Manager) error {
 		For(&corev1.Service{}).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
 			wake := func(key client.ObjectKey) { q.Add(reconcile.Request{NamespacedName: key}) }
-			s.claims.listen(listener{changed: wake, reset: func() { go s.forEach(ctx, wake) }})
+			s.claims.listen(listener{
+				reset:   func() { go s.forEach(ctx, wake) },
+				changed: func(key client.ObjectKey, _ *lbaasv1.LB) { wake(key) },
+			})
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: newBackoff()}).
@@ -96,7 +100,8 @@ func (s *services) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 }
 
 func (v *visit) run(ctx context.Context) error {
-	if v.svc != nil && v.svc.Annotations[movingKey] != "" {
+	// Finishing a move needs no server.
+	if v.svc != nil && v.svc.Annotations[movingKey] != "" && (v.hasFinalizer(finalizer) || v.responsible()) {
 		return v.finishMove(ctx)
 	}
 	var away error
@@ -115,13 +120,22 @@ func (v *visit) run(ctx context.Context) error {
 	return v.release(ctx)
 }
 
-// serves reports whether the Service should have a claim. One that has its claim
-// stays ours, so that a dropped flag or annotation never deletes an ELB.
+// serves reports whether the Service should have a claim. One that has had its
+// claim stays ours, so that a dropped flag or annotation never deletes or orphans an ELB.
 func (v *visit) serves() bool { return wantsLB(v.svc) && v.responsible() }
 
 func (v *visit) responsible() bool {
 	ours, _ := assigned(v.svc, v.defaultClass)
-	return ours || v.claimed()
+	return ours || v.claimed() || v.wasServed()
+}
+
+// wasServed goes by the Service alone, since the server may have lost the claim.
+func (v *visit) wasServed() bool {
+	// A hand-over that never went through can still be called off.
+	if v.readyFor(reasonRefused) && (v.hasFinalizer(incumbentFinalizer) || !hasAddress(v.svc)) {
+		return false
+	}
+	return v.hasFinalizer(finalizer) && (hasAddress(v.svc) || v.condition(readyCondition) != nil)
 }
 
 // ownClaim reports whether this cluster made the claim, rather than another of its name.
@@ -146,7 +160,7 @@ func (s *services) memoOf(req reconcile.Request, svc *corev1.Service) *memo {
 	}
 	delete(s.memos, req.NamespacedName)
 	s.refusals.Forget(req)
-	m = &memo{}
+	m = &memo{told: map[reason]telling{}}
 	if svc != nil && (svc.Spec.Type == corev1.ServiceTypeLoadBalancer || len(svc.Finalizers) > 0) {
 		m.uid, s.memos[req.NamespacedName] = svc.UID, m
 	}

@@ -3,6 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
 	"strings"
 	"time"
 
@@ -32,36 +35,38 @@ const reminder = 30 * time.Minute
 
 // show writes a standing to the Service's status, and tells of what is new in it.
 func (v *visit) show(ctx context.Context, s standing) error {
-	var newReady, newWarnings bool
+	var newReady bool
 	warnings := strings.Join(s.warnings, "; ")
 	err := v.patchStatus(ctx, func(status *corev1.ServiceStatus) {
 		if s.address != "" {
 			status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: s.address}}
 		}
 		// Every new node makes every claim pending for a moment, which is no news.
-		if s.reason == reasonPending && meta.FindStatusCondition(status.Conditions, readyCondition) != nil && !v.readyFor(reasonRefused) {
+		if s.reason == reasonPending && v.condition(readyCondition) != nil && !v.readyFor(reasonRefused) {
 			return
 		}
 		newReady = setCondition(status, readyCondition, s.reason == reasonReady, s.reason, s.message)
 		if warnings == "" {
 			meta.RemoveStatusCondition(&status.Conditions, warningCondition)
 		} else {
-			newWarnings = setCondition(status, warningCondition, true, reasonWarnings, warnings)
+			setCondition(status, warningCondition, true, reasonWarnings, warnings)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	if newReady {
-		v.memo.told = ""
+		maps.DeleteFunc(v.memo.told, func(why reason, _ telling) bool { return why != reasonWarnings })
 	}
 	if s.reason.troubled() {
 		v.remind(corev1.EventTypeWarning, s.reason, s.message)
 	} else if newReady {
 		v.tell(v.svc, corev1.EventTypeNormal, s.reason, s.message)
 	}
-	if newWarnings {
-		v.tell(v.svc, corev1.EventTypeWarning, reasonWarnings, warnings)
+	if shown := v.condition(warningCondition); shown != nil {
+		v.remind(corev1.EventTypeWarning, reasonWarnings, shown.Message)
+	} else {
+		delete(v.memo.told, reasonWarnings)
 	}
 	return nil
 }
@@ -74,8 +79,12 @@ func setCondition(status *corev1.ServiceStatus, kind string, holds bool, why rea
 	return meta.SetStatusCondition(&status.Conditions, condition)
 }
 
+func (v *visit) condition(kind string) *metav1.Condition {
+	return meta.FindStatusCondition(v.svc.Status.Conditions, kind)
+}
+
 func (v *visit) readyFor(why reason) bool {
-	condition := meta.FindStatusCondition(v.svc.Status.Conditions, readyCondition)
+	condition := v.condition(readyCondition)
 	return condition != nil && condition.Reason == string(why)
 }
 
@@ -125,17 +134,25 @@ func (v *visit) postpone(err error) error {
 	return err
 }
 
+// telling is a Service's last Event of some reason.
+type telling struct {
+	note string
+	at   time.Time
+}
+
 // remind tells of something that lasts: at once, and again before the Event expires.
 func (v *visit) remind(kind string, why reason, note string) {
-	if m := v.memo; m.told != note || time.Since(m.toldAt) >= reminder {
-		m.told, m.toldAt = note, time.Now()
+	if last := v.memo.told[why]; last.note != note || time.Since(last.at) >= reminder {
+		v.memo.told[why] = telling{note, time.Now()}
 		v.tell(v.svc, kind, why, note)
 	}
-	v.revisit(reminder - time.Since(v.memo.toldAt))
+	v.revisit(reminder - time.Since(v.memo.told[why].at))
 }
 
 func (a *agent) tell(about runtime.Object, kind string, why reason, note string) {
-	a.events.Eventf(about, nil, kind, string(why), "Reconcile", "%s", clip(note, maxEventNote))
+	// client-go counts an Event that differs only in its note as a repeat, and keeps the old note.
+	action := fmt.Sprintf("Reconcile-%08x", crc32.ChecksumIEEE([]byte(note)))
+	a.events.Eventf(about, nil, kind, string(why), action, "%s", clip(note, maxEventNote))
 }
 
 func clip(text string, limit int) string {

@@ -108,8 +108,28 @@ func TestSingleServiceIsHandedOver(t *testing.T) {
 	c.awaitEvent("web", "NotServed", "aws-load-balancer-type: external")
 	c.expectAdoption("web", address, func() { c.edit("web", annotate(awsPrefix+"type", "external")) })
 
+	// The old manifest is applied again, and cloud-provider-aws puts its finalizer back.
+	c.edit("web", func(svc *corev1.Service) {
+		svc.Annotations, svc.Finalizers = nil, append(svc.Finalizers, incumbentFinalizer)
+	})
+	c.awaitCondition("web", "lbaas/Warning", "Warnings", "cloud-provider-aws", "external")
+	rig.Check(t, rig.Same("finalizers", c.get("web").Finalizers, []string{ourFinalizer, incumbentFinalizer}))
+
 	rig.Check(t, rig.Same("the other ELB", c.elbAt(others), untouched))
 	rig.Check(t, rig.Same("the other Service's finalizers", c.get("other").Finalizers, []string{incumbentFinalizer}))
+}
+
+func TestRefusedHandOverCanBeCalledOff(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	c.incumbent("web", "purple")
+	c.startAgent()
+	c.edit("web", annotate(awsPrefix+"type", "external"), annotate("lbaas/adopt", "true"))
+	c.awaitCondition("web", "lbaas/Ready", "Refused", "adoption")
+	c.awaitEvent("web", "PortsStale", "no claim")
+
+	c.edit("web", func(svc *corev1.Service) { svc.Annotations = nil })
+	c.eventually(func() error { return rig.Same("finalizers", c.get("web").Finalizers, []string{incumbentFinalizer}) })
+	rig.Check(t, rig.Same("ELBs", len(c.elbNames()), 1))
 }
 
 func TestServicesThatCannotBeAdoptedFirst(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +19,7 @@ import (
 func TestServiceFromCreateToDelete(t *testing.T) {
 	c := newSite(t).cluster("blue")
 	a := c.startAgent()
-	c.create(service("incumbents", classless))
+	c.create(service("incumbents", classless, annotate("lbaas/moving-health-check-port", "30099")))
 	c.create(service("foreign", func(svc *corev1.Service) { svc.Spec.LoadBalancerClass = new("example.com/other") }))
 	c.create(service("web", local))
 
@@ -164,4 +165,66 @@ func TestFailingClaimIsLeftToTheServer(t *testing.T) {
 	c.stop(a)
 	c.startAgent().awaitIdle(1)
 	rig.Check(t, rig.Same("interruptions after a restart", c.count("DeleteLoadBalancerListeners"), 1))
+}
+
+func TestRecreatedServiceThatIsRefusedGetsNothingOfTheOldOne(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	a := c.startAgent()
+	c.create(service("web", nodePort(30001)))
+	public := c.awaitReady("web")
+
+	c.stop(a)
+	c.edit("web", func(svc *corev1.Service) { svc.Finalizers = nil })
+	c.delete("web")
+	c.create(service("web", nodePort(30002), annotate(awsPrefix+"internal", "true"), annotate(awsPrefix+"proxy-protocol", "sometimes")))
+	a = c.startAgent()
+	c.awaitCondition("web", "lbaas/Ready", "Refused", "proxy-protocol")
+	a.awaitIdle(1)
+	rig.Check(t, rig.Same("address", addressOf(c.get("web")), ""))
+	if elb := c.elbAt(public); len(elb.Listeners) > 0 && len(elb.Instances) > 0 {
+		t.Errorf("the old ELB still leads to the nodes: %+v", elb)
+	}
+
+	c.delete("web")
+	c.awaitGone("web")
+	c.eventually(c.holdsNothing)
+}
+
+func TestSlowELBHoldsUpNoOtherService(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	a := c.startAgent()
+	c.create(service("slow"))
+	c.create(service("web", nodePort(30001)))
+	slow, web := c.awaitReady("slow"), c.awaitReady("web")
+	c.stop(a)
+
+	stuck, gate := c.elbAt(slow).Name, make(chan struct{})
+	open := sync.OnceFunc(func() { close(gate) })
+	defer open()
+	c.aws.OnCall(func(call sandbox.Call) {
+		if call.Action == "RegisterInstancesWithLoadBalancer" && call.Params.Get("LoadBalancerName") == stuck {
+			<-gate
+		}
+	})
+	fresh := c.aws.AddInstances("blue", 1)
+	c.create(node(fresh[0]))
+	c.edit("web", nodePort(30002))
+	a = c.startAgent()
+	c.eventually(func() error { return rig.Same("node port", c.elbAt(web).Listeners[80].InstancePort, 30002) })
+	rig.Check(t, rig.Same("calls of SetNodes that failed", a.metric("lbaas_agent_calls_total", "SetNodes"), a.metric("lbaas_agent_calls_total", "SetNodes", "OK")))
+
+	open()
+	c.awaitInstances(slow, append(sandbox.Nodes("blue"), fresh...))
+}
+
+func TestSelectorOfAClaimMadeByHandIsFollowed(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	nodes := sandbox.Nodes("blue")
+	c.kubectl("", "label", "node", nodes[0], "pool=edge")
+	c.startAgent().awaitIdle(1)
+	reply := rig.Must(c.server.EnsureLB(c.ctx, &lbaasv1.EnsureLBRequest{
+		Cluster: "blue", Namespace: "default", Name: "by-hand", Ports: []*lbaasv1.Port{{Port: 80, NodePort: 30001}},
+		Annotations: map[string]string{awsPrefix + "target-node-labels": "pool=edge"},
+	}))(t)
+	c.awaitInstances(reply.GetLb().GetDnsName(), nodes[:1])
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -201,4 +202,72 @@ func TestStandbyTakesOver(t *testing.T) {
 	c.create(service("third"))
 	c.awaitReady("third")
 	rig.Check(t, rig.Same("ELBs", len(c.elbNames()), 3))
+}
+
+func TestLostStoreLeaksAndOrphansNothing(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	c.setToken(c.server.Token) // the admin's, since a cluster's is lost with the store
+	a := c.startAgent("--default-class")
+	retained, invalid := annotate("lbaas/retain", "true"), annotate(awsPrefix+"proxy-protocol", "sometimes")
+	services := map[string][]edit{
+		"invalid": nil, "secretless": nil, "retyped": nil, "edited": nil, "classless": {classless},
+		"retained": {shared("a"), retained}, "retained-invalid": {shared("b"), retained},
+	}
+	addresses, elbs := map[string]string{}, map[string]string{}
+	for name, edits := range services {
+		c.create(service(name, edits...))
+	}
+	for name := range services {
+		addresses[name] = c.awaitReady(name)
+		elbs[name] = c.elbAt(addresses[name]).Name
+	}
+
+	c.stop(a)
+	c.loseStore()
+	c.edit("invalid", invalid)
+	c.edit("retained-invalid", invalid)
+	c.edit("edited", invalid)
+	c.edit("secretless", annotate("lbaas/secret-name", "missing"))
+	c.edit("retyped", func(svc *corev1.Service) { svc.Spec.Type = corev1.ServiceTypeClusterIP })
+	c.edit("classless", annotate(awsPrefix+"connection-idle-timeout", "90"))
+	deleted := []string{"invalid", "secretless", "retained", "retained-invalid"}
+	for _, name := range deleted {
+		c.delete(name)
+	}
+	c.startServer()
+	a = c.startAgent() // without the flag
+
+	for _, name := range deleted {
+		c.awaitGone(name)
+	}
+	c.eventually(func() error { return rig.Same("finalizers", c.get("retyped").Finalizers, nil) })
+	rig.Check(t, rig.Same("ELBs", c.elbNames(), slices.Sorted(slices.Values([]string{elbs["edited"], elbs["classless"], elbs["retained"], elbs["retained-invalid"]}))))
+	c.awaitEvent("retained-invalid", "Abandoned", addresses["retained-invalid"], "lbaas/retain")
+	rig.Check(t, rig.Same("abandoned", a.metric("lbaas_agent_abandoned_total"), 1))
+	c.awaitEvent("edited", "PortsStale", "no claim")
+	c.eventually(func() error {
+		return rig.Same("idle timeout", c.elbAt(addresses["classless"]).Attributes.IdleTimeout, 90)
+	})
+
+	c.create(service("heir", shared("a"), retained))
+	rig.Check(t, rig.Same("the heir's address", c.awaitReady("heir"), addresses["retained"]))
+}
+
+func TestUndoneRebindIsEnsuredAgain(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	c.startAgent()
+	c.create(service("web"))
+	address := c.awaitReady("web")
+
+	c.lbaas("", "cluster", "rebind", "blue")
+	c.awaitCondition("web", "lbaas/Ready", "Refused", "clusterUid")
+	c.lbaas("", "cluster", "rebind", "blue", "--uid", c.kubectl("", "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}"))
+	c.awaitReady("web")
+	// The rebind dropped the node list.
+	clusters := rig.Must(c.server.ListClusters(c.ctx, &lbaasv1.ListClustersRequest{}))(t).GetClusters()
+	rig.Check(t, rig.Same("nodes", int(clusters[0].GetNodeCount()), len(sandbox.Nodes("blue"))))
+
+	fresh := c.aws.AddInstances("blue", 1)
+	c.create(node(fresh[0]))
+	c.awaitInstances(address, append(sandbox.Nodes("blue"), fresh...))
 }

@@ -20,7 +20,7 @@ import (
 // BenchmarkLargeCluster reports the agent's memory with 1,000 Nodes and 500
 // Services, each of whose ELBs has every node. Run it with -benchtime 1x.
 func BenchmarkLargeCluster(b *testing.B) {
-	const nodes, services = 1000, 500
+	const nodes, services, maxMebibytes = 1000, 500, 64
 	c := newSite(b).cluster("blue")
 	c.aws.SetQuotas(sandbox.Quotas{ELBs: services})
 	var creating errgroup.Group
@@ -33,13 +33,20 @@ func BenchmarkLargeCluster(b *testing.B) {
 	}
 	rig.Check(b, creating.Wait())
 
+	reportPeak := func(a *agent, unit string) {
+		peak := a.mebibytes("VmHWM")
+		b.ReportMetric(peak, unit)
+		if peak > maxMebibytes {
+			b.Errorf("%s is %.1f, above %d", unit, peak, maxMebibytes)
+		}
+	}
 	for b.Loop() {
 		a := c.startAgent("--leader-elect")
 		began := time.Now()
 		rig.Check(b, rig.Poll(c.ctx, 10*time.Minute, func() error { return rig.Same("ready Services", c.countReady(), services) }))
 		b.ReportMetric(time.Since(began).Seconds(), "s-to-ready")
 		a.awaitIdle(services)
-		b.ReportMetric(a.mebibytes("VmHWM"), "MiB-peak-creating")
+		reportPeak(a, "MiB-peak-creating")
 		c.stop(a)
 
 		a = c.startAgent("--leader-elect")
@@ -48,7 +55,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 		<-time.After(time.Minute + 10*time.Second) // longer than the server's sweep interval
 		rig.Check(b, rig.Same("calls to the server when idle", a.calls()-calls, 0))
 		rig.Check(b, rig.Same("patches when idle", a.metric("rest_client_requests_total", "PATCH")-writes, 0))
-		b.ReportMetric(a.mebibytes("VmHWM"), "MiB-peak-restarting")
+		reportPeak(a, "MiB-peak-restarting")
 		b.ReportMetric(a.mebibytes("VmRSS"), "MiB-idle")
 		b.ReportMetric(a.mebibytes("RssAnon"), "MiB-idle-anonymous")
 		c.stop(a)
