@@ -118,7 +118,7 @@ func (tr *trio) resumesAfter(failure string, through *host, cause func()) {
 	tr.Helper()
 	cause()
 	began := time.Now()
-	probe := &claim{name: fmt.Sprint("probe-", len(tr.load.claims[0])), possible: []int32{absent}}
+	probe := tr.load.newClaim()
 	tr.eventually(func() error {
 		ctx, cancel := context.WithTimeout(tr.Context(), patience)
 		defer cancel()

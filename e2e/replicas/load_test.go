@@ -43,6 +43,8 @@ type claim struct {
 type load struct {
 	d            *deployment
 	claims       [][]*claim // by caller
+	parked       []*claim   // still checked, but no longer sent
+	named        int
 	random       []*rand.Rand
 	acknowledged atomic.Int64
 	unanswered   atomic.Int64
@@ -52,11 +54,39 @@ func (d *deployment) newLoad() *load {
 	l := &load{d: d, claims: make([][]*claim, 6)}
 	for caller := range l.claims {
 		l.random = append(l.random, rand.New(rand.NewPCG(1, uint64(caller))))
-		for i := range 4 {
-			l.claims[caller] = append(l.claims[caller], &claim{name: fmt.Sprintf("web-%d-%d", caller, i), possible: []int32{absent}})
+		for range 4 {
+			l.claims[caller] = append(l.claims[caller], l.newClaim())
 		}
 	}
 	return l
+}
+
+func (l *load) newClaim() *claim {
+	l.named++
+	return &claim{name: fmt.Sprint("web-", l.named), possible: []int32{absent}}
+}
+
+// park replaces the claims whose create or delete got no answer. A restarted
+// server waits out AWS's read lag for those, and their callers would wait with it.
+func (l *load) park() {
+	for _, claims := range l.claims {
+		for i, c := range claims {
+			if len(c.possible) > 1 && c.address == "" {
+				l.parked, claims[i] = append(l.parked, c), l.newClaim()
+			}
+		}
+	}
+}
+
+// deleteParked keeps the account from filling up.
+func (l *load) deleteParked(server *clients.Client) {
+	var callers sync.WaitGroup
+	for _, c := range l.parked {
+		if !slices.Equal(c.possible, []int32{absent}) {
+			callers.Go(func() { l.send(l.d.Context(), server, c, absent) })
+		}
+	}
+	callers.Wait()
 }
 
 // start has the callers send to the servers, until the function returned is called.
@@ -141,19 +171,27 @@ func nodePortOf(lb *lbaasv1.LB) int32 {
 	return absent
 }
 
-// verify checks, while the callers are stopped, that the server has kept every
-// acknowledged change, and that AWS comes to hold one ELB for each claim and no other.
+// verifyClaims checks, while the callers are stopped, that the server has kept
+// every acknowledged change. It returns the claims' LBs.
+func (l *load) verifyClaims(server *clients.Client) map[string]*lbaasv1.LB {
+	l.d.Helper()
+	lbs := l.list(server)
+	for _, c := range append(slices.Concat(l.claims...), l.parked...) {
+		if got := nodePortOf(lbs[c.name]); !slices.Contains(c.possible, got) {
+			l.d.Fatalf("%s has node port %d, want one of %v", c.name, got, c.possible)
+		}
+	}
+	return lbs
+}
+
+// verify also checks that AWS comes to hold one ELB for each claim, and no other.
 func (l *load) verify(server *clients.Client) {
 	l.d.Helper()
 	l.d.eventually(func() error {
-		lbs := l.list(server)
+		lbs := l.verifyClaims(server)
 		var want, got []string
-		for _, c := range slices.Concat(l.claims...) {
-			lb := lbs[c.name]
-			if !slices.Contains(c.possible, nodePortOf(lb)) {
-				l.d.Fatalf("%s has node port %d, want one of %v", c.name, nodePortOf(lb), c.possible)
-			}
-			if lb != nil {
+		for _, c := range append(slices.Concat(l.claims...), l.parked...) {
+			if lb := lbs[c.name]; lb != nil {
 				want = append(want, fmt.Sprint(cmp.Or(c.address, lb.GetDnsName()), " ", nodePortOf(lb), " blue/shop/", c.name))
 			}
 		}

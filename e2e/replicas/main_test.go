@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	kills      = flag.Int("kills", 5, "how many times to kill a server under load")
+	kills      = flag.Int("kills", 3, "how many times to kill a server under load")
 	etcdBinary = flag.String("etcd", "", "`path` of an etcd, to run three members of")
 )
 

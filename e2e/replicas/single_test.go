@@ -17,14 +17,21 @@ func TestKillsUnderLoadLoseNoClaimAndMakeNoDuplicate(t *testing.T) {
 	d := newDeployment(t)
 	h, l, random := d.newHost("single"), d.newLoad(), rand.New(rand.NewPCG(1, 2))
 	h.start()
-	for range *kills {
+	for left := *kills - 1; left >= 0; left-- {
 		stop := l.start(h.Client)
 		l.progress(1 + random.Int64N(20))
 		_ = h.Process.End(os.Kill) // the error only names the signal
 		stop()
 		h.Close()
 		h.start()
-		l.verify(h.Client)
+		l.verifyClaims(h.Client)
+		l.park()
+		// This takes as long as the read lag. Nothing removes an ELB that has no
+		// claim, so a duplicate is still there.
+		if left%25 == 0 {
+			l.verify(h.Client)
+			l.deleteParked(h.Client)
+		}
 	}
 	l.report()
 }
@@ -42,8 +49,8 @@ func TestFullDiskStopsTheServerBeforeItActs(t *testing.T) {
 	limited.Path = rig.Must(exec.LookPath("sh"))(t)
 	h.run(limited)
 
-	for i := 0; ; i++ {
-		c := &claim{name: fmt.Sprint("web-", i), possible: []int32{absent}}
+	for {
+		c := l.newClaim()
 		l.claims[0] = append(l.claims[0], c)
 		reply, err := h.EnsureLB(t.Context(), request(c.name, 30080))
 		if c.possible = append(c.possible, 30080); err != nil {
