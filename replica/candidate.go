@@ -7,14 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// ErrMismatch is the error of a replica whose key or admin token is not the leader's.
-var ErrMismatch = errors.New("every replica needs the same server.key and admin.token")
+// ErrMismatch is the error of a replica that is set up otherwise than the leader.
+var ErrMismatch = errors.New("every replica needs the same server.key, admin.token and way of being reached")
 
 var errKeyDeleted = errors.New("this replica's election key was deleted")
 
@@ -28,6 +29,7 @@ type Address struct {
 // releases read each other's.
 type candidate struct {
 	Address Address `json:"address"`
+	TLS     bool    `json:"tls"`
 	// These let replicas compare their secrets without showing them to etcd.
 	KeyProof   []byte `json:"keyProof"`
 	TokenProof []byte `json:"tokenProof"`
@@ -39,7 +41,7 @@ func newCandidate(opts Options) candidate {
 		mac.Write([]byte(text))
 		return mac.Sum(nil)
 	}
-	return candidate{opts.Address, prove("replica key"), prove("replica token " + opts.AdminToken)}
+	return candidate{opts.Address, opts.TLS, prove("replica key"), prove("replica token " + opts.AdminToken)}
 }
 
 func (c candidate) mayJoin(leader candidate) error {
@@ -48,8 +50,18 @@ func (c candidate) mayJoin(leader candidate) error {
 		return fmt.Errorf("%w, and the leader at %s has another server.key; copy it here", ErrMismatch, leader.Address.GRPC)
 	case !hmac.Equal(c.TokenProof, leader.TokenProof):
 		return fmt.Errorf("%w, and the leader at %s has another admin.token; copy it here", ErrMismatch, leader.Address.GRPC)
+	case c.TLS != leader.TLS:
+		return fmt.Errorf("%w, and only one of this replica and the leader at %s has TLS; give both or neither --tls-cert", ErrMismatch, leader.Address.GRPC)
+	case c.Address.loopback() != leader.Address.loopback():
+		// A replica on loopback has not been allowed to send tokens anywhere else.
+		return fmt.Errorf("%w, and only one of %s and the leader at %s is on loopback; check --grpc-addr and --advertise-host", ErrMismatch, c.Address.GRPC, leader.Address.GRPC)
 	}
 	return nil
+}
+
+func (a Address) loopback() bool {
+	host, _, _ := net.SplitHostPort(a.GRPC)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // standing is who leads.

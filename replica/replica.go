@@ -35,6 +35,7 @@ type Options struct {
 	// Prefix is the deployment's, as for etcd.Open.
 	Prefix  string
 	Address Address
+	TLS     bool // at that address
 	// Key and AdminToken must be the leader's.
 	Key        []byte
 	AdminToken string
@@ -130,7 +131,7 @@ func (r *Replica) stand(ctx context.Context, lead func(context.Context, Term) er
 	var observer sync.WaitGroup
 	observer.Go(func() { r.observe(lease, &elected) })
 	defer observer.Wait()
-	defer r.resign(lease)
+	defer func() { r.resign(lease, elected.Load()) }()
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -184,7 +185,11 @@ func (r *Replica) campaign(ctx context.Context, lease *Lease) (fence clientv3.Cm
 }
 
 // resign closes the gate to AWS, and only then lets a successor in.
-func (r *Replica) resign(lease *Lease) {
+func (r *Replica) resign(lease *Lease, led bool) {
+	if led && lease.Check() != nil {
+		// The gate shut on calls under way, which may still reach AWS.
+		pause(context.Background(), min(r.opts.TTL/5, 2*time.Second))
+	}
 	lease.end(errors.New("this replica has resigned"))
 	ctx, cancel := context.WithTimeout(context.Background(), r.opts.TTL/5)
 	defer cancel()

@@ -188,13 +188,15 @@ func TestLeadersOwnFailureEndsTheReplica(t *testing.T) {
 	}
 }
 
-func TestReplicaWithOtherSecretsIsRefused(t *testing.T) {
+func TestReplicaSetUpOtherwiseIsRefused(t *testing.T) {
 	t.Parallel()
 	endpoint := etcdtest.Start(t)
 	next(t, join(t, endpoint, "a").terms)
 	for want, adjust := range map[string]func(*replica.Options){
 		"another server.key":  func(o *replica.Options) { o.Key = []byte("other") },
 		"another admin.token": func(o *replica.Options) { o.AdminToken = "other" },
+		"has TLS":             func(o *replica.Options) { o.TLS = true },
+		"is on loopback":      func(o *replica.Options) { o.Address.GRPC = "127.0.0.1:1" },
 	} {
 		if err := next(t, join(t, endpoint, "b", adjust).ended); !errors.Is(err, replica.ErrMismatch) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -37,8 +37,11 @@ func (d *daemon) runReplica(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := os.WriteFile(d.replicaMarker(), nil, 0o600); err != nil {
+		return fmt.Errorf("--data-dir: %w", err)
+	}
 	self := replica.New(client, replica.Options{
-		Prefix: d.etcd.prefix(d.deployment), Address: replica.Address{GRPC: rpc, HTTP: rest},
+		Prefix: d.etcd.prefix(d.deployment), Address: replica.Address{GRPC: rpc, HTTP: rest}, TLS: d.api.TLS != nil,
 		Key: []byte(d.key), AdminToken: d.adminToken, Log: d.api.Log,
 	})
 

@@ -38,6 +38,9 @@ func (s *storage) stateDir() string {
 
 func (s *storage) storeFile() string { return filepath.Join(s.stateDir(), "lbaas.db") }
 
+// replicaMarker is a file that says that the data directory's store is in etcd.
+func (s *storage) replicaMarker() string { return filepath.Join(s.stateDir(), "replica") }
+
 // lock makes the data directory, and keeps other servers out of it. A sandbox
 // beside a real server would have commands meant for one reach the other.
 func (s *storage) lock() (io.Closer, error) {
@@ -47,6 +50,10 @@ func (s *storage) lock() (io.Closer, error) {
 	// The file would be ignored now, and a second writer at any start without --etcd.
 	if _, err := os.Stat(s.storeFile()); err == nil && s.etcd.used() {
 		return nil, fmt.Errorf("%s is a single server's store, and --etcd is given; bring its records over with `lbaas backup` and `lbaas restore`, then move it away", s.storeFile())
+	}
+	// With a new, empty file, it would take the ELBs over by their tags.
+	if _, err := os.Stat(s.replicaMarker()); err == nil && !s.etcd.used() {
+		return nil, fmt.Errorf("%s is a replica's, and without --etcd it would work against the others; give --etcd or, once all replicas have stopped for good, delete %s", s.dataDir, s.replicaMarker())
 	}
 	lock := flock.New(filepath.Join(s.dataDir, "lock"))
 	if locked, err := lock.TryLock(); err != nil {
