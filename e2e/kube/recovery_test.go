@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -109,8 +110,16 @@ func TestAgentCatchesUpWithTheServer(t *testing.T) {
 
 	c.lbaas("", "cluster", "release", "blue", "--force")
 	c.eventually(func() error { return rig.Same("claims after a release", c.claims(), []string{"new", "steady"}) })
-	c.eventually(func() error { return rig.Same("the old address", addressOf(c.get("new")) == fresh, false) })
-	c.awaitInstances(c.awaitReady("new"), sandbox.Nodes("blue"))
+	// A claim that is back before its ELB has gone keeps it, so an address may or may not change.
+	c.eventually(func() error {
+		instances := map[string][]string{}
+		for _, elb := range c.aws.State().ELBs {
+			instances[strings.ToLower(elb.DNSName)] = elb.Instances
+		}
+		nodes := sandbox.Nodes("blue")
+		return rig.Same("instances by address", instances, map[string][]string{addressOf(c.get("new")): nodes, addressOf(c.get("steady")): nodes})
+	})
+	c.awaitReady("new")
 }
 
 func TestAgentBringsARestoredStoreUpToDate(t *testing.T) {
