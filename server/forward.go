@@ -42,10 +42,9 @@ type forwarder struct {
 	closing   context.Context // ends watches, which would otherwise hold up a shutdown
 }
 
-func (r *Relay) forwarder(closing context.Context) *forwarder {
-	f := &forwarder{replica: r.replica, scheme: "http", log: r.opts.Log, closing: closing, transport: &http.Transport{
-		DisableCompression: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-	}}
+func (r *Relay) forwarder(closing context.Context, transport *http.Transport) *forwarder {
+	transport.DisableCompression, transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = true, 64, time.Minute
+	f := &forwarder{replica: r.replica, scheme: "http", log: r.opts.Log, closing: closing, transport: transport}
 	if r.opts.TLS != nil {
 		f.scheme, f.transport.TLSClientConfig = "https", &tls.Config{RootCAs: r.roots, MinVersion: tls.VersionTLS12}
 	}
@@ -54,7 +53,7 @@ func (r *Relay) forwarder(closing context.Context) *forwarder {
 }
 
 func (r *Relay) forwardREST(closing context.Context) http.Handler {
-	f, gateway := r.forwarder(closing), runtime.NewServeMux()
+	f, gateway := r.forwarder(closing, &http.Transport{}), runtime.NewServeMux()
 	f.address = func(a replica.Address) string { return a.HTTP }
 	f.refuse = func(w http.ResponseWriter, req *http.Request, cause error) {
 		runtime.HTTPError(req.Context(), gateway, newJSON(), w, req, status.Error(codes.Unavailable, cause.Error()))
@@ -63,8 +62,7 @@ func (r *Relay) forwardREST(closing context.Context) http.Handler {
 }
 
 func (r *Relay) forwardGRPC(closing context.Context) http.Handler {
-	f := r.forwarder(closing)
-	f.transport.Protocols, f.transport.HTTP2 = onlyHTTP2(), http2Config()
+	f := r.forwarder(closing, &http.Transport{Protocols: onlyHTTP2(), HTTP2: http2Config()})
 	f.address = func(a replica.Address) string { return a.GRPC }
 	f.amend = moveStatusToTrailer
 	f.refuse = func(w http.ResponseWriter, _ *http.Request, cause error) {
