@@ -2,7 +2,6 @@ package kube
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -27,7 +26,7 @@ type agent struct {
 // agent need not wait for the lease of one that was killed.
 func (c *cluster) startAgent(flags ...string) *agent {
 	c.t.Helper()
-	a := &agent{cluster: c, log: newLog(c.t, c.name+"'s agent"), healthAddr: c.freeAddress(), metricsAddr: c.freeAddress()}
+	a := &agent{cluster: c, log: newLog(c.t, c.name+"'s agent"), healthAddr: rig.FreeAddress(c.t), metricsAddr: rig.FreeAddress(c.t)}
 	cmd := exec.Command(rig.Must(rig.Agent())(c.t), append([]string{
 		"--cluster", c.name, "--server", c.server.Endpoints.GRPC, "--token-file", c.tokenFile, "--kubeconfig", c.agentConfig,
 		"--health-addr", a.healthAddr, "--metrics-addr", a.metricsAddr,
@@ -37,12 +36,6 @@ func (c *cluster) startAgent(flags ...string) *agent {
 	a.Process = rig.Start(c.t, cmd)
 	c.t.Cleanup(func() { kill(a) })
 	return a
-}
-
-func (s *site) freeAddress() string {
-	l := rig.Must(net.Listen("tcp", "127.0.0.1:0"))(s.t)
-	defer l.Close()
-	return l.Addr().String()
 }
 
 // probe returns a check that a health endpoint passes, or fails.

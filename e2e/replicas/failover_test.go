@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -48,17 +47,9 @@ func newTrio(t *testing.T) *trio {
 
 func (tr *trio) startEtcd() []string {
 	var urls, peers []string
-	var reserved []net.Listener
-	for i := range 6 {
-		l := rig.Must(net.Listen("tcp", "127.0.0.1:0"))(tr)
-		if reserved = append(reserved, l); i < 3 {
-			urls = append(urls, "http://"+l.Addr().String())
-		} else {
-			peers = append(peers, "http://"+l.Addr().String())
-		}
-	}
-	for _, l := range reserved {
-		l.Close()
+	for range 3 {
+		urls = append(urls, "http://"+rig.FreeAddress(tr))
+		peers = append(peers, "http://"+rig.FreeAddress(tr))
 	}
 	for i, url := range urls {
 		cmd := exec.Command(*etcdBinary, "--name", fmt.Sprint("m", i), "--data-dir", tr.TempDir(),
