@@ -6,6 +6,7 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -178,6 +179,43 @@ func TestReadsThatLagNeitherUndoNorRepeatAWrite(t *testing.T) {
 				f.ensure(elaborate().on(nodes("blue")[0]).from("192.0.2.0/24").at("www.example.com").
 					with("ssl-cert", sandbox.SecondCertificate, "connection-idle-timeout", "90", "additional-resource-tags", "env=prod"))
 				equal(f, "writes", f.writes(func() { read(f) }), nil)
+			})
+		})
+	}
+}
+
+// After a restart, only the store knows of a write that reads do not show yet.
+func TestAWriteThatReadsDoNotShowYetIsStillUndone(t *testing.T) {
+	blue, green, api := shared("blue"), shared("green"), shared("blue").named("api")
+	for name, op := range map[string]struct {
+		do   claim
+		undo func(*fixture)
+	}{
+		"an owner's tag": {api, func(f *fixture) {
+			_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: api.key()}})
+		}},
+		"an extra tag": {blue.with("additional-resource-tags", "env=prod"), func(f *fixture) { _, _ = f.try(blue) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				f.ensure(blue)
+				lb := f.ensure(green)
+				before := f.elb(lb).Tags
+				f.aws.SetReadLag(model.ReadLag / 2)
+				f.delete(green)
+				f.ensure(op.do)
+
+				// With green's tag still showing, the worker reads for itself. As that
+				// fails, it has not waited the lag out when the edits arrive.
+				mend := f.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Code: "AccessDenied", Match: func(c sandbox.Call) bool {
+					return c.Params.Has("LoadBalancerNames.member.1")
+				}})
+				f.restart()
+				op.undo(f)
+				_, _ = f.try(green)
+				mend()
+				f.sweep()
+				equal(f, "tags", f.elb(lb).Tags, before)
 			})
 		})
 	}

@@ -128,10 +128,22 @@ func (p *pass) needsCertainty(d draft) bool {
 	if now.ELB, now.External = d.have.ELB, false; now.TagOnly() != nil {
 		return true // or an owner that has just left would keep the ELB for good
 	}
+	if p.changes == nil && p.forgetsUnseen(d) {
+		return true
+	}
 	if p.b.memory.unsure {
 		return d.Steps == nil
 	}
 	return p.wishes.Settled && !p.inbox.edited && p.changes == nil && d.Steps != nil
+}
+
+// forgetsUnseen reports whether a plan takes something that lbaas wrote for gone
+// already. Should it show up later, nothing would say that it is ours to remove.
+func (p *pass) forgetsUnseen(d draft) bool {
+	noted, leavers := p.wishes.Footprint, model.Map(p.wishes.Leaving, p.wishes.Deployment.OwnerTag)
+	return model.Without(leavers, d.have.ELB.Tags.Keys()) != nil ||
+		model.Without(noted.TagKeys, d.Footprint.TagKeys) != nil ||
+		p.wishes.Guest() && model.Without(noted.Instances, d.Footprint.Instances) != nil
 }
 
 func (p *pass) outwaitLag(ctx context.Context) error {
