@@ -67,17 +67,17 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 		"retag":  {[]claim{blue}, ensure(retagged), []claim{retagged}},
 		"delete": {[]claim{blue}, remove(blue), nil},
 	} {
-		run := func(f *fixture, upset func() (settle func())) (writes int, shape []string) {
+		run := func(f *fixture, upset func() (settle func())) (writes, shape []string) {
 			for _, c := range op.before {
 				f.ensure(c)
 			}
 			f.aws.SetLatency(20 * time.Millisecond)
 			f.aws.SetReadLag(time.Second)
 			settle := upset()
-			writes = len(f.writes(func() {
+			writes = f.writes(func() {
 				op.do(f)
 				f.advance(3 * model.ReadLag) // through the clean-up
-			}))
+			})
 			settle()
 			f.sweep()
 			f.sweep()
@@ -86,19 +86,21 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 			}
 			return writes, f.shape(op.after)
 		}
-		var writes int
-		var want []string
+		var writes, want []string
 		synctest.Test(t, func(t *testing.T) {
 			writes, want = run(newFixture(t, newSandbox(t), "lbaas"), func() func() { return func() {} })
 		})
-		for n := 1; n <= writes; n++ {
+		// Changes to records share a call if they meet in the queue, so a run may make fewer.
+		batches := len(model.Filter(writes, func(action string) bool { return action == "ChangeResourceRecordSets" }))
+		fewest := len(writes) - max(batches-1, 0)
+		for n := 1; n <= len(writes); n++ {
 			for _, m := range []mishap{{false, false}, {true, false}, {false, true}, {true, true}} {
 				t.Run(fmt.Sprintf("%s/write %d/%+v", name, n, m), func(t *testing.T) {
 					scenario(t, func(f *fixture) {
 						_, got := run(f, func() func() {
 							struck, mend := f.strike(n, m)
 							return func() {
-								equal(f, "the write was struck", struck(), true)
+								equal(f, "the write was struck", struck() || n > fewest, true)
 								if mend(); m.crash {
 									f.restart()
 								}
