@@ -39,7 +39,8 @@ func StartRelay(ctx context.Context, to *replica.Replica, roots *x509.CertPool, 
 	return r, r.resume()
 }
 
-// Wait returns once the relay's context has ended, and so have its calls.
+// Wait returns once the relay's context has ended, and so have its calls. It must
+// not run beside Serve.
 func (r *Relay) Wait() { r.forwarding.Wait() }
 
 // Serve is the package's Serve, for one term as leader. Connections to the role

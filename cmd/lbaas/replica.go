@@ -51,8 +51,9 @@ func (d *daemon) runReplica(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer relay.Wait()
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error { defer relay.Wait(); defer cancel(); return d.announce(ctx, aws.Scope) })
+	g.Go(func() error { defer cancel(); return d.announce(ctx, aws.Scope) })
 	g.Go(func() error {
 		return self.Run(ctx, func(ctx context.Context, term replica.Term) error {
 			return d.lead(ctx, aws.Behind(term.Lease), term.Store, func(ctx context.Context, engine *lbengine.Engine, api server.Options) error {
