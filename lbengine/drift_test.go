@@ -144,11 +144,15 @@ func TestAChangeThatAWSAcceptsButNeverShowsIsReportedAndNotRepeated(t *testing.T
 	} {
 		t.Run(action, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				f.aws.Inject(sandbox.Fault{Action: action, NoEffect: true})
+				mend := f.aws.Inject(sandbox.Fault{Action: action, NoEffect: true})
 				f.ensure(elaborate())
 				f.advance(5 * sweepInterval)
 				equal(f, "writes", f.writes(func() { f.advance(10 * sweepInterval) }), nil)
 				f.wantText(fmt.Sprint(f.describe(elaborate()).Problems), subject, "does not keep it")
+
+				mend()
+				equal(f, "writes after the pause", model.Union(f.writes(func() { f.advance(10 * sweepInterval) })), []string{action})
+				equal(f, "problems", len(f.describe(elaborate()).Problems), 0)
 			})
 		})
 	}

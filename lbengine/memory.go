@@ -13,6 +13,10 @@ import (
 // it and then did not show it.
 const maxRepairs = 2
 
+// repairPause is how long it then takes until one more try. Whatever undid the
+// change may have stopped, and a port must not stay closed for good.
+const repairPause = 15 * time.Minute
+
 // memory is what a worker believes AWS has for its LB: the last reading, with
 // its own writes on top. While that is trusted, a pass needs no read.
 type memory struct {
@@ -29,6 +33,7 @@ type memory struct {
 
 	registeredAt time.Time
 	repairs      map[model.Summary]int
+	repairedAt   time.Time
 }
 
 type write struct {
@@ -89,6 +94,7 @@ func (m *memory) wrote(change model.Change, repair bool) {
 			m.repairs = map[model.Summary]int{}
 		}
 		m.repairs[change.Summary()]++
+		m.repairedAt = time.Now()
 	}
 }
 
@@ -105,7 +111,8 @@ func (m *memory) futile(steps []plan.Step) bool {
 		// AWS itself shows the rest, so those repairs held.
 		maps.DeleteFunc(m.repairs, func(s model.Summary, _ int) bool { return !slices.Contains(planned, s) })
 	}
-	return planned != nil && !slices.ContainsFunc(planned, func(s model.Summary) bool { return m.repairs[s] < maxRepairs })
+	return planned != nil && time.Since(m.repairedAt) < repairPause &&
+		!slices.ContainsFunc(planned, func(s model.Summary) bool { return m.repairs[s] < maxRepairs })
 }
 
 func summaries(steps []plan.Step) []model.Summary {

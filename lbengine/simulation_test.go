@@ -257,6 +257,10 @@ func (s *simulation) checkStore(writes []store.Write) {
 func (s *simulation) converge() {
 	s.advance(7 * time.Minute)
 	lbs, _ := s.engine.List("", model.ClaimKey{}, 100)
+	if strings.Contains(fmt.Sprint(lbs), "does not keep it") {
+		s.advance(15 * time.Minute) // the same drift struck three sweeps in a row, so its repair has paused
+		lbs, _ = s.engine.List("", model.ClaimKey{}, 100)
+	}
 	state, elbs := s.aws.State(), []string{"foreign"}
 	for _, lb := range lbs {
 		if elbs = model.Union(elbs, []string{lb.AwsName}); lb.State != ready && lb.State != held && lb.Settings.Hostnames[0] != "taken.example.com" {

@@ -103,8 +103,8 @@ func (p *pass) run(ctx context.Context) error {
 			return nil
 		case round == 1 && !p.inbox.edited && memory.futile(d.Steps):
 			for _, s := range summaries(d.Steps) {
-				p.failures.Addf(model.Warning, s.Subject, "AWS accepts this change (%s %s) but does not keep it, so lbaas has stopped repeating it; "+
-					"look for another program that manages the same ELB", s.Action, s.Detail)
+				p.failures.Addf(model.Warning, s.Subject, "AWS accepts this change (%s %s) but does not keep it, so lbaas now tries it only every %.0f minutes; "+
+					"look for another program that manages the same ELB", s.Action, s.Detail, repairPause.Minutes())
 			}
 			return nil
 		}
