@@ -23,6 +23,7 @@ var Service = &wire.Service{
 		"CreateTags":                    wire.Handle(createTags),
 		"DeleteTags":                    wire.Handle(deleteTags),
 		"DescribeInstances":             wire.Handle(describeInstances),
+		"DescribeAvailabilityZones":     wire.Handle(describeZones),
 		"DescribeSubnets":               wire.Handle(describeSubnets),
 		"DescribeRouteTables":           wire.Handle(describeRouteTables),
 		"DescribeVpcs":                  wire.Handle(describeVPCs),
