@@ -19,6 +19,7 @@ import (
 	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	"github.com/lbaas-project/lbaas/clients/internal/transport"
+	"github.com/lbaas-project/lbaas/clients/internal/version"
 )
 
 // config is what lbaas-agent is told.
@@ -38,6 +39,7 @@ func Command() *cobra.Command {
 		Use:     name,
 		Short:   "Give this cluster's Services load balancers from an lbaas server",
 		Example: "  lbaas-agent --cluster blue --server lbaas.example.com:7070 --token-file token",
+		Version: version.String(),
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return errors.Join(envflag.Read(cmd), c.check()) },
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -8,16 +8,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lbaas-project/lbaas/clients/internal/envflag"
+	"github.com/lbaas-project/lbaas/clients/internal/version"
 )
-
-// Version is what --version prints in place of the module's version. Set it
-// with -ldflags "-X github.com/lbaas-project/lbaas/clients/cli.Version=v1.2.3".
-var Version string
 
 // Run runs the command that args name, prints its error if it has one, and
 // returns the exit code. The extra commands are added to the client's own.
@@ -27,7 +23,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:               "lbaas",
 		Short:             "AWS load balancers as a service for Kubernetes clusters",
-		Version:           version(),
+		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return envflag.Read(cmd) },
@@ -83,13 +79,6 @@ func input(cmd *cobra.Command) io.Reader {
 		w.CloseWithError(err)
 	}()
 	return r
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && Version == "" {
-		return info.Main.Version
-	}
-	return Version
 }
 
 // oneArg is cobra.ExactArgs(1) with an error that names the argument.
