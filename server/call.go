@@ -26,6 +26,8 @@ const (
 	sandboxHeader = "lbaas-sandbox"
 	// peerHeader is how the gateway passes on its client's address.
 	peerHeader = "lbaas-peer"
+	// unpaidHeader marks a call of the gateway that its caller's budget has yet to pay for.
+	unpaidHeader = "lbaas-unpaid"
 )
 
 var errTokenEnded = status.Error(codes.Unauthenticated, "the token has expired or been revoked; call again with a valid one")
@@ -80,7 +82,7 @@ func (g *guard) serve(ctx context.Context, method string, handle func(*call) err
 	if c.who, err = g.identify(ctx, header("authorization")); err != nil {
 		return err
 	}
-	if c.budget = g.budgetOf(c.who); !viaREST { // which has paid already
+	if c.budget = g.budgetOf(c.who); !viaREST || header(unpaidHeader) != "" {
 		end, err := c.budget.begin()
 		if err != nil {
 			return err

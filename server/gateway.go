@@ -17,6 +17,7 @@ import (
 
 	"github.com/lbaas-project/lbaas/gen"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/server/status"
 )
 
 // pipeNetwork is the network of the gateway's calls, and of no one else's.
@@ -62,6 +63,8 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 
 	mux := http.NewServeMux()
 	mux.Handle("/", g.rest(api))
+	mux.Handle(status.Path, browse(status.New(lbaasv1.NewLBServiceClient(conn), g.opts.Sandbox != nil)))
+	mux.Handle("GET /{$}", http.RedirectHandler(status.Path, http.StatusFound))
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, gen.OpenAPI)
@@ -86,7 +89,10 @@ func addProbes(mux *http.ServeMux, ready func() bool, whyNot string) {
 
 // handOver tells a REST request that it is decoded and on its way to gRPC.
 func handOver(ctx context.Context) context.Context {
-	r := ctx.Value(exchangeKey{}).(*exchange)
+	r, ok := ctx.Value(exchangeKey{}).(*exchange)
+	if !ok {
+		return ctx // the status page's
+	}
 	r.handedOver = true
 	r.doneReading()
 	return metadata.AppendToOutgoingContext(ctx, peerHeader, r.peer)

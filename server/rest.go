@@ -9,6 +9,7 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -76,6 +77,16 @@ func (g *guard) admit(c *call, x *exchange, r *http.Request, gateway http.Handle
 	r.Body = http.MaxBytesReader(x.ResponseWriter, r.Body, int64(limit))
 	gateway.ServeHTTP(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
 	return nil
+}
+
+// browse serves the status page. One view may make several calls, so each pays
+// for itself, as it would over gRPC.
+func browse(page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		peer := forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
+		ctx := metadata.AppendToOutgoingContext(r.Context(), peerHeader, peer, unpaidHeader, "true")
+		page.ServeHTTP(&exchange{ResponseWriter: w}, r.WithContext(ctx))
+	})
 }
 
 func (x *exchange) WriteHeader(status int) {
