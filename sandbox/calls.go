@@ -14,7 +14,7 @@ const ReplyLost = "ReplyLost"
 
 // Call is one request to the sandbox.
 type Call struct {
-	Service string // elb, ec2, route53 or sts
+	Service string // elb, elbv2, ec2, route53 or sts
 	Action  string
 	Write   bool
 	// Params are as sent, such as Listeners.member.1.Protocol. For Route 53 they

@@ -12,6 +12,7 @@ type conditions struct {
 	latency   time.Duration
 	readLag   time.Duration
 	groupHold time.Duration
+	warmUp    time.Duration
 	pageSize  int
 }
 
@@ -30,11 +31,11 @@ func (sb *Sandbox) SetThrottling(on bool) {
 	})
 }
 
-// SetReadLag makes ELB and EC2 reads show the account as it was d ago; what
-// was visible already stays so. For as long, a write that names a new ELB,
-// group, instance or certificate fails as if there were none, a deleted
-// listener's port refuses a different listener, and a detached subnet's zone
-// refuses a subnet.
+// SetReadLag makes ELB, ELBv2 and EC2 reads show the account as it was d ago;
+// what was visible already stays so. For as long, a write that names something
+// new fails as if it were not there (but deleting a load balancer or a target
+// group works), and what was let go of is still taken: a target group, an
+// Elastic IP, and a Classic ELB's listener port and zone.
 func (sb *Sandbox) SetReadLag(d time.Duration) {
 	sb.locked(func() {
 		sb.seen(time.Now())
@@ -42,10 +43,17 @@ func (sb *Sandbox) SetReadLag(d time.Duration) {
 	})
 }
 
-// SetGroupHold keeps a group in use for d after an ELB lets go of it, so that
+// SetGroupHold keeps a group in use for d after a load balancer lets go of it, so that
 // deleting it fails with DependencyViolation.
 func (sb *Sandbox) SetGroupHold(d time.Duration) {
 	sb.locked(func() { sb.conditions.groupHold = d })
+}
+
+// SetWarmUp keeps a new NLB provisioning for d, with no traffic and no DNS name,
+// and a target initial for d after an NLB begins to check it. SettleHealth
+// ends both. Without it, only the reply to the create says provisioning.
+func (sb *Sandbox) SetWarmUp(d time.Duration) {
+	sb.locked(func() { sb.conditions.warmUp = d })
 }
 
 // SetPageSize makes every listing return at most n items a page, whatever was

@@ -76,6 +76,6 @@ func (f *Fault) err() error {
 		code = ReplyLost
 	}
 	err := wire.Errorf(code, "%s", cmp.Or(f.Message, "The sandbox was told to fail this call."))
-	err.Status = cmp.Or(f.Status, err.Status)
+	err.Status = f.Status
 	return err
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,15 +12,14 @@ import (
 // limits and are not logged as calls, but reads lag behind them as behind any
 // write. They are for tests, so they panic on an unknown id or a failing disk.
 
-// Edit changes the account by hand. change must not call the sandbox.
+// Edit changes the account by hand. change must not call the sandbox. An NLB,
+// listener or target group gets the ARN, DNS name and defaults that it lacks.
 func (sb *Sandbox) Edit(change func(*State)) {
 	sb.update(func(w *world.World) {
 		edited := w.Clone()
 		change(&edited)
 		w.State = edited.Clone() // change may have kept its argument
-		for _, z := range w.Zones {
-			z.Tidy()
-		}
+		w.Tidy()
 	})
 }
 
@@ -64,8 +62,9 @@ func (sb *Sandbox) SetPortOpen(id string, port int32, open bool) {
 	})
 }
 
-// SettleHealth skips the time that ELBs need to reach their health thresholds.
-func (sb *Sandbox) SettleHealth() { sb.update((*world.World).HeedChecks) }
+// SettleHealth skips the time that load balancers need to warm up and to reach
+// their health thresholds.
+func (sb *Sandbox) SettleHealth() { sb.update(func(w *world.World) { w.HeedChecks(time.Now()) }) }
 
 // AddVPC adds a VPC with an internet gateway and no subnets, and returns its id.
 func (sb *Sandbox) AddVPC() string {
@@ -95,10 +94,18 @@ func (sb *Sandbox) AddPrefixList(cidrs ...string) string {
 // AddCertificate adds an ACM certificate and returns its ARN.
 func (sb *Sandbox) AddCertificate() string { return sb.add((*world.World).AddCertificate) }
 
+// AddElasticIP allocates an Elastic IP and returns the allocation's id. One
+// internet-facing NLB at a time can use it.
+func (sb *Sandbox) AddElasticIP() string { return sb.add((*world.World).AddElasticIP) }
+
 // AddZone adds a hosted zone and returns its id. A private one is attached to
 // the seeded VPC.
 func (sb *Sandbox) AddZone(name string, private bool) string {
-	return sb.add(func(w *world.World) string { return w.AddZone("", name, private) })
+	var vpc string
+	if private {
+		vpc = VPC
+	}
+	return sb.add(func(w *world.World) string { return w.AddZone("", name, vpc) })
 }
 
 // AddRecord adds a record set to a zone, or replaces the one with its key.
@@ -112,16 +119,7 @@ func (sb *Sandbox) AddRecord(zoneID string, r Record) {
 
 // SetQuotas changes the quotas that are not zero in q.
 func (sb *Sandbox) SetQuotas(q Quotas) {
-	sb.update(func(w *world.World) {
-		w.Quotas = Quotas{
-			ELBs:            cmp.Or(q.ELBs, w.Quotas.ELBs),
-			ListenersPerELB: cmp.Or(q.ListenersPerELB, w.Quotas.ListenersPerELB),
-			InstancesPerELB: cmp.Or(q.InstancesPerELB, w.Quotas.InstancesPerELB),
-			Groups:          cmp.Or(q.Groups, w.Quotas.Groups),
-			RulesPerGroup:   cmp.Or(q.RulesPerGroup, w.Quotas.RulesPerGroup),
-			RecordsPerZone:  cmp.Or(q.RecordsPerZone, w.Quotas.RecordsPerZone),
-		}
-	})
+	sb.update(func(w *world.World) { w.Quotas = q.Or(w.Quotas) })
 }
 
 func (sb *Sandbox) editInstance(id string, change func(*Instance)) {

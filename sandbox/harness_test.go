@@ -11,6 +11,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
@@ -35,6 +36,7 @@ type account struct {
 	elb *elb.Client
 	ec2 *ec2.Client
 	r53 *route53.Client
+	v2  *elbv2.Client
 }
 
 func newAccount(t testing.TB) *account { return openAccount(t, "") }
@@ -46,7 +48,7 @@ func openAccount(t testing.TB, dir string) *account {
 	t.Cleanup(func() { succeed(t, sb.Close()) })
 	cfg := config("http://127.0.0.1:1")
 	cfg.HTTPClient = sb.Client()
-	return &account{sb, t, elb.NewFromConfig(cfg), ec2.NewFromConfig(cfg), route53.NewFromConfig(cfg)}
+	return &account{sb, t, elb.NewFromConfig(cfg), ec2.NewFromConfig(cfg), route53.NewFromConfig(cfg), elbv2.NewFromConfig(cfg)}
 }
 
 func config(endpoint string) aws.Config {

@@ -65,7 +65,7 @@ func New(opts Options) (*Sandbox, error) {
 
 func (sb *Sandbox) open() (w *world.World, err error) {
 	if sb.dir == "" {
-		return world.Seed(), nil
+		return world.Seed(world.Home), nil
 	}
 	if sb.file, err = disk.Open(sb.dir); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (sb *Sandbox) open() (w *world.World, err error) {
 	if w, err = sb.file.Load(); w != nil || err != nil {
 		return w, err
 	}
-	w = world.Seed()
+	w = world.Seed(world.Home)
 	return w, sb.file.Save(&world.World{}, w)
 }
 
@@ -117,7 +117,7 @@ func (sb *Sandbox) seen(now time.Time) *world.World {
 
 // commit makes a fork of the current World durable, then current.
 func (sb *Sandbox) commit(next *world.World, now time.Time) error {
-	next.Settle(sb.current(), now)
+	next.Settle(sb.current(), now, sb.conditions.warmUp)
 	if sb.plane != nil {
 		// Whichever World is current in the end, the sockets must match it.
 		defer func() { sb.plane.carrier.Follow(sb.current()) }()

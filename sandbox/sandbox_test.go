@@ -103,7 +103,7 @@ func TestMalformedRequestsGetAWSErrors(t *testing.T) {
 	a := newAccount(t)
 	for name, test := range map[string]struct{ path, body, code string }{
 		"nothing":         {"/", "", "InvalidAction"},
-		"ELBv2":           {"/", "Version=2015-12-01&Action=DescribeLoadBalancers", "InvalidAction"},
+		"unknown version": {"/", "Version=2099-01-01&Action=DescribeLoadBalancers", "InvalidAction"},
 		"not a number":    {"/", describe + "PageSize=ten", "ValidationError"},
 		"a list with gap": {"/", describe + "LoadBalancerNames.member.2=web", "ValidationError"},
 		"clashing keys":   {"/", describe + "Marker=a&Marker.b=c", "ValidationError"},

@@ -7,15 +7,16 @@ import (
 
 	"github.com/lbaas-project/lbaas/sandbox/internal/ec2"
 	"github.com/lbaas-project/lbaas/sandbox/internal/elb"
+	"github.com/lbaas-project/lbaas/sandbox/internal/elbv2"
 	"github.com/lbaas-project/lbaas/sandbox/internal/route53"
 	"github.com/lbaas-project/lbaas/sandbox/internal/sts"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
 
-var services = []*wire.Service{elb.Service, ec2.Service, route53.Service, sts.Service}
+var services = []*wire.Service{elb.Service, elbv2.Service, ec2.Service, route53.Service, sts.Service}
 
-// ServeHTTP answers a call to any of the four services. Signatures are not checked.
+// ServeHTTP answers a call to any of the services. Signatures are not checked.
 func (sb *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if lost := sb.serve(w, r); lost {
 		panic(http.ErrAbortHandler)
@@ -68,7 +69,7 @@ func (sb *Sandbox) run(req *wire.Request, keep bool) (any, error) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
 	now := time.Now()
-	tx := &world.Tx{World: sb.current(), Seen: sb.seen(now), Now: now, GroupHold: sb.conditions.groupHold, PageSize: sb.conditions.pageSize}
+	tx := &world.Tx{World: sb.current(), Seen: sb.seen(now), Now: now, GroupHold: sb.conditions.groupHold, WarmUp: sb.conditions.warmUp, PageSize: sb.conditions.pageSize}
 	if !req.IsWrite() {
 		return req.Run(tx)
 	}

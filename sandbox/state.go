@@ -18,19 +18,21 @@ const (
 	OfficeGroup = world.OfficeGroup
 	// ELBZoneID is the hosted zone that an alias to an ELB in Region must name.
 	ELBZoneID = world.ELBZoneID
+	// NLBZoneID is the same for an NLB.
+	NLBZoneID = world.NLBZoneID
 )
 
 // Nodes returns the seeded instances of cluster blue or green, one per zone.
-func Nodes(cluster string) []string { return world.Nodes(cluster) }
+func Nodes(cluster string) []string { return world.Home.Nodes(cluster) }
 
 // NodeGroup returns the security group of a cluster's nodes. It starts with no rules.
-func NodeGroup(cluster string) string { return world.NodeGroup(cluster) }
+func NodeGroup(cluster string) string { return world.Home.NodeGroup(cluster) }
 
 // PublicSubnets returns the seeded subnets tagged kubernetes.io/role/elb, by zone.
-func PublicSubnets() []string { return world.PublicSubnets() }
+func PublicSubnets() []string { return world.Home.PublicSubnets() }
 
 // PrivateSubnets returns those tagged kubernetes.io/role/internal-elb, by zone.
-func PrivateSubnets() []string { return world.PrivateSubnets() }
+func PrivateSubnets() []string { return world.Home.PrivateSubnets() }
 
 type (
 	// State is everything in the account.
@@ -50,6 +52,19 @@ type (
 	AccessLog = world.AccessLog
 	// HealthCheck is how an ELB probes its instances.
 	HealthCheck = world.HealthCheck
+
+	// NLB is a Network Load Balancer.
+	NLB = world.NLB
+	// NLBListener is one front port of an NLB.
+	NLBListener = world.NLBListener
+	// NLBAddress is the fixed address of an NLB in a subnet.
+	NLBAddress = world.NLBAddress
+	// TargetGroup is what an NLB's listener points at.
+	TargetGroup = world.TargetGroup
+	// Target is a port of an instance.
+	Target = world.Target
+	// TargetCheck is how an NLB probes a group's targets.
+	TargetCheck = world.TargetCheck
 
 	// Network is a VPC.
 	Network = world.Network

@@ -21,7 +21,7 @@ type charge struct {
 // where they give two.
 func charges(c Call) []charge {
 	switch c.Service {
-	case "elb":
+	case "elb", "elbv2":
 		return []charge{{"account", 40, 10, 1}, elbCharge(c)}
 	case "ec2":
 		return []charge{ec2Charge(c)}
@@ -34,9 +34,9 @@ func charges(c Call) []charge {
 
 func elbCharge(c Call) charge {
 	switch c.Action {
-	case "CreateLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets":
+	case "CreateLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets", "SetSubnets":
 		return charge{"resource-intensive", 10, 0.2, 1}
-	case "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer":
+	case "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer", "RegisterTargets", "DeregisterTargets":
 		return charge{"registration", 20, 4, 1}
 	}
 	if c.Write {

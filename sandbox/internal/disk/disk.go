@@ -46,7 +46,12 @@ func (f *File) Load() (*world.World, error) {
 			return err
 		}
 		w = account[world.Account].Fork()
+		// A file from before a quota or the scope was added lacks it.
+		w.Scope, w.Quotas = world.Home, w.Quotas.Or(world.DefaultQuotas)
 		return errors.Join(
+			load(tx, "nlbs", w.NLBs),
+			load(tx, "target-groups", w.TargetGroups),
+			load(tx, "target-pools", w.TargetPools),
 			load(tx, "elbs", w.ELBs),
 			load(tx, "pools", w.Pools),
 			load(tx, "ports", w.LocalPorts),
@@ -63,9 +68,13 @@ func (f *File) Save(before, after *world.World) error {
 	// The resources that there can be many of have a record each.
 	rest := *after
 	rest.ELBs, rest.Pools, rest.LocalPorts, rest.Groups, rest.Instances, rest.Zones = nil, nil, nil, nil, nil, nil
+	rest.NLBs, rest.TargetGroups, rest.TargetPools = nil, nil, nil
 	return f.db.Update(func(tx *bolt.Tx) error {
 		return errors.Join(
 			save(tx, "account", nil, map[string]*world.World{world.Account: &rest}),
+			save(tx, "nlbs", before.NLBs, after.NLBs),
+			save(tx, "target-groups", before.TargetGroups, after.TargetGroups),
+			save(tx, "target-pools", before.TargetPools, after.TargetPools),
 			save(tx, "elbs", before.ELBs, after.ELBs),
 			save(tx, "pools", before.Pools, after.Pools),
 			save(tx, "ports", before.LocalPorts, after.LocalPorts),

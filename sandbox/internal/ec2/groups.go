@@ -86,6 +86,11 @@ func inUse(tx *world.Tx, id string) bool {
 			return true
 		}
 	}
+	for _, n := range tx.NLBs {
+		if slices.Contains(n.Groups, id) {
+			return true
+		}
+	}
 	for _, i := range tx.Instances {
 		if i.State != world.Terminated && slices.Contains(i.Groups, id) {
 			return true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -15,7 +16,7 @@ type attributes struct {
 	AccessLog              *world.AccessLog
 	ConnectionDraining     *draining
 	ConnectionSettings     *connectionSettings
-	AdditionalAttributes   wire.Members[tag] `xml:",omitempty"`
+	AdditionalAttributes   wire.Members[lbapi.Pair] `xml:",omitempty"`
 }
 
 type crossZone struct{ Enabled bool }
@@ -36,7 +37,7 @@ type modifyAttributesInput struct {
 func modifyAttributes(_ *world.Tx, e *world.ELB, in modifyAttributesInput) (modifyAttributesInput, error) {
 	sent, a := in.LoadBalancerAttributes, &e.Attributes
 	if sent == nil {
-		return in, invalid("LoadBalancerAttributes cannot be empty.")
+		return in, lbapi.Invalid("LoadBalancerAttributes cannot be empty.")
 	}
 	if block := sent.CrossZoneLoadBalancing; block != nil {
 		a.CrossZone = block.Enabled
@@ -51,8 +52,8 @@ func modifyAttributes(_ *world.Tx, e *world.ELB, in modifyAttributesInput) (modi
 		}
 	}
 	return in, cmp.Or(
-		within("IdleTimeout", a.IdleTimeout, 1, 4000),
-		within("ConnectionDraining.Timeout", a.DrainingTimeout, 1, 3600),
+		lbapi.Within("IdleTimeout", a.IdleTimeout, 1, 4000),
+		lbapi.Within("ConnectionDraining.Timeout", a.DrainingTimeout, 1, 3600),
 		setAccessLog(a, sent.AccessLog),
 		setAdditional(a, sent.AdditionalAttributes),
 	)
@@ -62,11 +63,11 @@ func setAccessLog(a *world.Attributes, log *world.AccessLog) error {
 	switch {
 	case log == nil:
 	case !slices.Contains([]int32{0, 5, 60}, log.EmitInterval):
-		return invalid("EmitInterval must be 5 or 60 minutes.")
+		return lbapi.Invalid("EmitInterval must be 5 or 60 minutes.")
 	case !log.Enabled:
 		a.AccessLog = world.AccessLog{}
 	case log.S3BucketName == "":
-		return invalid("S3BucketName is required to enable the access log.")
+		return lbapi.Invalid("S3BucketName is required to enable the access log.")
 	default:
 		a.AccessLog = *log
 		a.AccessLog.EmitInterval = cmp.Or(log.EmitInterval, 60)
@@ -74,13 +75,13 @@ func setAccessLog(a *world.Attributes, log *world.AccessLog) error {
 	return nil
 }
 
-func setAdditional(a *world.Attributes, additional []tag) error {
+func setAdditional(a *world.Attributes, additional []lbapi.Pair) error {
 	for _, attribute := range additional {
 		if attribute.Key != desyncModeKey {
 			return wire.Errorf("LoadBalancerAttributeNotFound", "There is no attribute %q.", attribute.Key)
 		}
 		if !slices.Contains([]string{"monitor", "defensive", "strictest"}, attribute.Value) {
-			return invalid("%s must be monitor, defensive or strictest.", desyncModeKey)
+			return lbapi.Invalid("%s must be monitor, defensive or strictest.", desyncModeKey)
 		}
 		a.DesyncMode = attribute.Value
 	}
@@ -100,6 +101,6 @@ func describeAttributes(tx *world.Tx, in named) (out describeAttributesOutput, e
 		AccessLog:              &a.AccessLog,
 		ConnectionDraining:     &draining{a.Draining, &a.DrainingTimeout},
 		ConnectionSettings:     &connectionSettings{a.IdleTimeout},
-		AdditionalAttributes:   []tag{{desyncModeKey, a.DesyncMode}},
+		AdditionalAttributes:   []lbapi.Pair{{Key: desyncModeKey, Value: a.DesyncMode}},
 	}}, nil
 }

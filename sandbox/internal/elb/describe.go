@@ -1,20 +1,16 @@
 package elb
 
 import (
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
 
-const maxPageSize = 400
-
 type describeInput struct {
+	lbapi.Paging
 	LoadBalancerNames []string
-	Marker            string
-	PageSize          *int
 }
 
 type describeOutput struct {
@@ -52,52 +48,45 @@ type backendDescription struct {
 }
 
 func describe(tx *world.Tx, in describeInput) (out describeOutput, err error) {
-	size := maxPageSize
-	if in.PageSize != nil {
-		size = *in.PageSize
-	}
-	if err := within("PageSize", size, 1, maxPageSize); err != nil {
-		return out, err
-	}
 	var elbs []*world.ELB
 	if len(in.LoadBalancerNames) == 0 {
 		elbs = world.Sorted(tx.Seen.ELBs)
 	} else if elbs, err = findAll(tx.Seen, in.LoadBalancerNames); err != nil {
 		return out, err
 	}
-	elbs, out.NextMarker = wire.PageByKey(tx, elbs, func(e *world.ELB) string { return e.Name }, in.Marker, size)
+	elbs, out.NextMarker, err = lbapi.Page(tx, in.Paging, elbs, func(e *world.ELB) string { return e.Name })
 	out.LoadBalancerDescriptions = wire.Map(elbs, func(e *world.ELB) description { return describeOne(tx.Seen, e) })
-	return out, nil
+	return out, err
 }
 
 func describeOne(w *world.World, e *world.ELB) description {
 	d := description{
 		LoadBalancerName:          e.Name,
 		DNSName:                   e.DNSName,
-		CanonicalHostedZoneNameID: world.ELBZoneID,
+		CanonicalHostedZoneNameID: w.ELBZoneID(),
 		Scheme:                    e.Scheme,
 		VPCId:                     e.VPC,
 		CreatedTime:               e.Created.Truncate(time.Millisecond),
 		HealthCheck:               e.HealthCheck,
 		Instances:                 members(e).Instances,
-		AvailabilityZones:         zones(w, e),
+		AvailabilityZones:         lbapi.Zones(w, e.Subnets),
 		Subnets:                   e.Subnets,
 		SecurityGroups:            e.Groups,
 	}
 	if e.Scheme == world.InternetFacing {
 		d.CanonicalHostedZoneName = e.DNSName
 	}
-	for _, port := range slices.Sorted(maps.Keys(e.Listeners)) {
+	for _, port := range world.Keys(e.Listeners) {
 		l := e.Listeners[port]
 		d.ListenerDescriptions = append(d.ListenerDescriptions, listenerDescription{
 			listener{l.Protocol, port, l.InstanceProtocol, l.InstancePort, l.Certificate}, l.Policies,
 		})
 	}
-	for _, port := range slices.Sorted(maps.Keys(e.BackendPolicies)) {
+	for _, port := range world.Keys(e.BackendPolicies) {
 		d.BackendServerDescriptions = append(d.BackendServerDescriptions, backendDescription{port, e.BackendPolicies[port]})
 	}
-	d.Policies.OtherPolicies = slices.Sorted(maps.Keys(e.Policies))
-	d.SourceSecurityGroup.OwnerAlias = world.Account
+	d.Policies.OtherPolicies = world.Keys(e.Policies)
+	d.SourceSecurityGroup.OwnerAlias = w.Account
 	if len(e.Groups) > 0 && w.Groups[e.Groups[0]] != nil {
 		d.SourceSecurityGroup.GroupName = w.Groups[e.Groups[0]].Name
 	}

@@ -2,6 +2,9 @@
 package elb
 
 import (
+	"net/http"
+
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -12,7 +15,9 @@ var Service = &wire.Service{
 	Version:   "2012-06-01",
 	Namespace: "http://elasticloadbalancing.amazonaws.com/doc/2012-06-01/",
 	Protocol:  wire.Query,
+	Statuses:  map[string]int{"InvalidConfigurationRequest": http.StatusConflict},
 	Actions: map[string]wire.Action{
+		"DescribeAccountLimits":                   lbapi.DescribeLimits(limits),
 		"CreateLoadBalancer":                      wire.Handle(create),
 		"DeleteLoadBalancer":                      wire.Handle(remove),
 		"DescribeLoadBalancers":                   wire.Handle(describe),
@@ -37,6 +42,10 @@ var Service = &wire.Service{
 		"DetachLoadBalancerFromSubnets":           edit(detachSubnets),
 		"ApplySecurityGroupsToLoadBalancer":       edit(applyGroups),
 	},
+}
+
+func limits(q world.Quotas) map[string]int {
+	return map[string]int{"classic-load-balancers": q.ELBs, "classic-listeners": q.ListenersPerELB, "classic-registered-instances": q.InstancesPerELB}
 }
 
 // named is the part of a request that names its ELB.
@@ -72,7 +81,7 @@ func edit[In interface{ target() string }, Out any](f func(*world.Tx, *world.ELB
 func find(w *world.World, name string) (*world.ELB, error) {
 	switch {
 	case name == "":
-		return nil, invalid("Exactly one load balancer name is required.")
+		return nil, lbapi.Invalid("Exactly one load balancer name is required.")
 	case w.ELBs[name] == nil:
 		return nil, notFound(name)
 	}
@@ -81,7 +90,7 @@ func find(w *world.World, name string) (*world.ELB, error) {
 
 // findAll fails a whole batch for one unknown name.
 func findAll(w *world.World, names []string) ([]*world.ELB, error) {
-	if err := within("the number of LoadBalancerNames", len(names), 1, 20); err != nil {
+	if err := lbapi.Within("the number of LoadBalancerNames", len(names), 1, 20); err != nil {
 		return nil, err
 	}
 	var found []*world.ELB
@@ -97,26 +106,4 @@ func findAll(w *world.World, names []string) ([]*world.ELB, error) {
 
 func notFound(name string) error {
 	return wire.Errorf("LoadBalancerNotFound", "There is no ACTIVE Load Balancer named '%s'", name)
-}
-
-func invalid(format string, args ...any) error {
-	return wire.Errorf("ValidationError", format, args...)
-}
-
-func misconfigured(format string, args ...any) error {
-	return wire.Errorf("InvalidConfigurationRequest", format, args...)
-}
-
-func within[N int | int32](what string, value, least, most N) error {
-	if value < least || value > most {
-		return invalid("Value %d for %s must be from %d to %d.", value, what, least, most)
-	}
-	return nil
-}
-
-func required[T any](what string, list []T) error {
-	if len(list) == 0 {
-		return invalid("%s cannot be empty.", what)
-	}
-	return nil
 }

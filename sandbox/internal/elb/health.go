@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -21,17 +22,17 @@ type healthCheckOutput struct{ HealthCheck world.HealthCheck }
 func configureHealthCheck(_ *world.Tx, e *world.ELB, in healthCheckInput) (out healthCheckOutput, err error) {
 	h := in.HealthCheck
 	if !targetPattern.MatchString(h.Target) {
-		return out, invalid("HealthCheck Target %q must be TCP:port, SSL:port, HTTP:port/path or HTTPS:port/path.", h.Target)
+		return out, lbapi.Invalid("HealthCheck Target %q must be TCP:port, SSL:port, HTTP:port/path or HTTPS:port/path.", h.Target)
 	}
 	_, path, _ := strings.Cut(h.Target, "/")
 	e.HealthCheck = h
 	return healthCheckOutput{h}, cmp.Or(
-		checkPort("the Target's port", h.Port()),
-		within("the length of the Target's path", len(path)+1, 1, 1024),
-		within("Interval", h.Interval, 5, 300),
-		within("Timeout, which must be less than Interval,", h.Timeout, 2, min(60, h.Interval-1)),
-		within("HealthyThreshold", h.HealthyThreshold, 2, 10),
-		within("UnhealthyThreshold", h.UnhealthyThreshold, 2, 10),
+		lbapi.CheckPort("the Target's port", h.Port()),
+		lbapi.Within("the length of the Target's path", len(path)+1, 1, 1024),
+		lbapi.Within("Interval", h.Interval, 5, 300),
+		lbapi.Within("Timeout, which must be less than Interval,", h.Timeout, 2, min(60, h.Interval-1)),
+		lbapi.Within("HealthyThreshold", h.HealthyThreshold, 2, 10),
+		lbapi.Within("UnhealthyThreshold", h.UnhealthyThreshold, 2, 10),
 	)
 }
 
@@ -74,7 +75,7 @@ func health(tx *world.Tx, e *world.ELB, i *world.Instance) instanceState {
 	}
 	pool := tx.Seen.Pools[e.Name]
 	member, registered := pool.Members[i.ID]
-	_, inZone := tx.Seen.Interface(e, i.Zone)
+	inZone := tx.Seen.Covers(e.Placement(), i.Zone)
 	switch {
 	case tx.Now.Before(pool.Draining[i.ID]):
 		return state("InService", "N/A", "Instance deregistration currently in progress.")

@@ -3,6 +3,7 @@ package elb
 import (
 	"slices"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -29,20 +30,15 @@ func members(e *world.ELB) instancesOutput {
 // register names only the first instance at fault, as AWS does.
 func register(tx *world.Tx, e *world.ELB, in instancesInput) (out instancesOutput, err error) {
 	for _, id := range in.ids() {
-		switch i := tx.Instances[id]; {
-		case i == nil || tx.Seen.Instances[id] == nil:
-			return out, invalidInstance(id, "does not exist")
-		case i.State != world.Running:
-			return out, invalidInstance(id, "is not in running state")
-		case i.VPC != e.VPC:
-			return out, invalidInstance(id, "is not in the same VPC as ELB")
+		if cause := lbapi.Unfit(tx, e.VPC, id); cause != "" {
+			return out, invalidInstance(id, cause)
 		}
 	}
 	e.Instances = world.Set(e.Instances, in.ids())
 	if len(e.Instances) > tx.Quotas.InstancesPerELB {
-		return out, invalid("A load balancer can have at most %d instances.", tx.Quotas.InstancesPerELB)
+		return out, lbapi.Invalid("A load balancer can have at most %d instances.", tx.Quotas.InstancesPerELB)
 	}
-	return members(e), required("Instances", in.Instances)
+	return members(e), lbapi.Required("Instances", in.Instances)
 }
 
 func deregister(_ *world.Tx, e *world.ELB, in instancesInput) (out instancesOutput, err error) {
@@ -52,7 +48,7 @@ func deregister(_ *world.Tx, e *world.ELB, in instancesInput) (out instancesOutp
 		}
 	}
 	e.Instances = world.Without(e.Instances, in.ids())
-	return members(e), required("Instances", in.Instances)
+	return members(e), lbapi.Required("Instances", in.Instances)
 }
 
 func invalidInstance(id, cause string) error {

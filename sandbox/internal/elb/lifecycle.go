@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
-
-var namePattern = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9-]{0,30}[a-zA-Z0-9])?$`)
 
 type createInput struct {
 	named
@@ -21,7 +18,7 @@ type createInput struct {
 	Listeners      []listener
 	Subnets        []string
 	SecurityGroups []string
-	Tags           []tag
+	Tags           []lbapi.Pair
 }
 
 type createOutput struct{ DNSName string }
@@ -31,19 +28,16 @@ func create(tx *world.Tx, in createInput) (out createOutput, err error) {
 	if err != nil {
 		return out, err
 	}
-	for name, existing := range tx.ELBs {
-		if !strings.EqualFold(name, e.Name) {
-			continue
-		}
+	if existing := lbapi.Namesake(tx.ELBs, e.Name); existing != nil {
 		if !sameRequest(existing, e) {
-			return out, wire.Errorf("DuplicateLoadBalancerName", "Load Balancer named %s already exists and it is configured with different parameters.", name)
+			return out, wire.Errorf("DuplicateLoadBalancerName", "Load Balancer named %s already exists and it is configured with different parameters.", existing.Name)
 		}
 		return out, nil // AWS has been seen to leave the DNS name out of a repeat
 	}
 	if len(tx.ELBs) >= tx.Quotas.ELBs {
-		return out, wire.Errorf("TooManyLoadBalancers", "Exceeded quota of account %s: %d load balancers", world.Account, tx.Quotas.ELBs)
+		return out, wire.Errorf("TooManyLoadBalancers", "Exceeded quota of account %s: %d load balancers", tx.Account, tx.Quotas.ELBs)
 	}
-	e.DNSName = fmt.Sprintf("%s-%d.%s", e.Name, crc32.ChecksumIEEE([]byte(tx.NewID("elb"))), world.ELBDomain)
+	e.DNSName = fmt.Sprintf("%s-%d.%s", e.Name, crc32.ChecksumIEEE([]byte(tx.NewID("elb"))), tx.ELBDomain())
 	if e.Scheme == world.Internal {
 		e.DNSName = "internal-" + e.DNSName
 	}
@@ -60,20 +54,14 @@ func draft(tx *world.Tx, in createInput) (*world.ELB, error) {
 		Attributes:  world.Attributes{DrainingTimeout: 300, IdleTimeout: 60, DesyncMode: "defensive"},
 		HealthCheck: world.HealthCheck{Target: "TCP:80", Interval: 30, Timeout: 5, HealthyThreshold: 10, UnhealthyThreshold: 2},
 	}).Clone()
-	if !namePattern.MatchString(e.Name) || strings.HasPrefix(strings.ToLower(e.Name), "internal-") {
-		return nil, invalid("LoadBalancerName %q must be 1 to 32 letters, digits and inner hyphens, and not begin with internal-.", e.Name)
-	}
-	if e.Scheme != world.InternetFacing && e.Scheme != world.Internal {
-		return nil, wire.Errorf("InvalidScheme", "Invalid scheme %q", e.Scheme)
-	}
-	if err := cmp.Or(addListeners(tx, e, in.Listeners), addSubnets(tx, e, in.Subnets), putTags(e, in.Tags)); err != nil {
+	if err := cmp.Or(lbapi.CheckIdentity(e.Name, e.Scheme), addListeners(tx, e, in.Listeners), addSubnets(tx, e, in.Subnets), lbapi.PutTags(e.Tags, in.Tags)); err != nil {
 		return nil, err
 	}
 	if len(in.SecurityGroups) == 0 {
 		e.Groups = []string{tx.VPCs[e.VPC].DefaultGroup}
 		return e, nil
 	}
-	return e, setGroups(tx, e, in.SecurityGroups)
+	return e, lbapi.SetGroups(tx, e.VPC, &e.Groups, in.SecurityGroups)
 }
 
 func sameRequest(a, b *world.ELB) bool {
@@ -83,7 +71,7 @@ func sameRequest(a, b *world.ELB) bool {
 
 func remove(tx *world.Tx, in named) (wire.None, error) {
 	if in.LoadBalancerName == "" {
-		return wire.None{}, invalid("LoadBalancerName cannot be empty.")
+		return wire.None{}, lbapi.Invalid("LoadBalancerName cannot be empty.")
 	}
 	if e := tx.ELBs[in.LoadBalancerName]; e != nil {
 		tx.Release(e.Groups)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -29,27 +30,18 @@ func (in listener) parse(tx *world.Tx) (world.Listener, error) {
 			return l, wire.Errorf("UnsupportedProtocol", "The protocol %q is not one of TCP, SSL, HTTP and HTTPS.", protocol)
 		}
 	}
-	if err := cmp.Or(checkPort("LoadBalancerPort", in.LoadBalancerPort), checkPort("InstancePort", in.InstancePort)); err != nil {
+	if err := cmp.Or(lbapi.CheckPort("LoadBalancerPort", in.LoadBalancerPort), lbapi.CheckPort("InstancePort", in.InstancePort)); err != nil {
 		return l, err
 	}
 	switch {
 	case world.SpeaksHTTP(l.Protocol) != world.SpeaksHTTP(l.InstanceProtocol):
-		return l, invalid("A %s listener cannot talk %s to its instances.", l.Protocol, l.InstanceProtocol)
+		return l, lbapi.Invalid("A %s listener cannot talk %s to its instances.", l.Protocol, l.InstanceProtocol)
 	case world.Secure(l.Protocol) != (l.Certificate != ""):
-		return l, invalid("SSLCertificateId is required on HTTPS and SSL listeners, and not allowed on others.")
+		return l, lbapi.Invalid("SSLCertificateId is required on HTTPS and SSL listeners, and not allowed on others.")
 	case world.Secure(l.Protocol):
-		return l, checkCertificate(tx, l.Certificate)
+		return l, lbapi.CheckCertificate(tx, l.Certificate)
 	}
 	return l, nil
-}
-
-func checkPort(what string, port int32) error { return within(what, port, 1, 65535) }
-
-func checkCertificate(tx *world.Tx, arn string) error {
-	if !slices.Contains(tx.Certificates, arn) || !slices.Contains(tx.Seen.Certificates, arn) {
-		return wire.Errorf("CertificateNotFound", "Server Certificate not found for the key: %s", arn)
-	}
-	return nil
 }
 
 func sameListener(a, b world.Listener) bool {
@@ -67,10 +59,10 @@ func addListeners(tx *world.Tx, e *world.ELB, listeners []listener) error {
 			return err
 		}
 		if len(e.Listeners) > tx.Quotas.ListenersPerELB {
-			return misconfigured("A load balancer can have at most %d listeners.", tx.Quotas.ListenersPerELB)
+			return lbapi.Misconfigured("A load balancer can have at most %d listeners.", tx.Quotas.ListenersPerELB)
 		}
 	}
-	return required("Listeners", listeners)
+	return lbapi.Required("Listeners", listeners)
 }
 
 func addListener(e *world.ELB, port int32, l world.Listener) error {
@@ -82,7 +74,7 @@ func addListener(e *world.ELB, port int32, l world.Listener) error {
 	}
 	for _, other := range e.Listeners {
 		if other.InstancePort == l.InstancePort && world.Secure(other.InstanceProtocol) != world.Secure(l.InstanceProtocol) {
-			return misconfigured("Listeners can't talk to InstancePort %d with secure and insecure protocols at the same time", l.InstancePort)
+			return lbapi.Misconfigured("Listeners can't talk to InstancePort %d with secure and insecure protocols at the same time", l.InstancePort)
 		}
 	}
 	if world.Secure(l.Protocol) {
@@ -136,7 +128,7 @@ func deleteListeners(_ *world.Tx, e *world.ELB, in deleteListenersInput) (wire.N
 	for _, port := range in.LoadBalancerPorts {
 		delete(e.Listeners, port)
 	}
-	return wire.None{}, required("LoadBalancerPorts", in.LoadBalancerPorts)
+	return wire.None{}, lbapi.Required("LoadBalancerPorts", in.LoadBalancerPorts)
 }
 
 type setCertificateInput struct {
@@ -151,9 +143,9 @@ func setCertificate(tx *world.Tx, e *world.ELB, in setCertificateInput) (none wi
 		return none, err
 	}
 	if !world.Secure(l.Protocol) {
-		return none, misconfigured("The listener on port %d is not an HTTPS or SSL listener.", in.LoadBalancerPort)
+		return none, lbapi.Misconfigured("The listener on port %d is not an HTTPS or SSL listener.", in.LoadBalancerPort)
 	}
 	l.Certificate = in.SSLCertificateID
 	e.Listeners[in.LoadBalancerPort] = l
-	return none, checkCertificate(tx, l.Certificate)
+	return none, lbapi.CheckCertificate(tx, l.Certificate)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/lbapi"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
@@ -34,17 +35,17 @@ func (in createPolicyInput) parse() (world.Policy, error) {
 	}
 	if name := in.PolicyName; !policyNamePattern.MatchString(name) ||
 		strings.HasPrefix(name, "ELBSecurityPolicy-") || strings.HasPrefix(name, "ELBSample-") {
-		return p, invalid("PolicyName %q must be letters, digits and hyphens, and not begin with ELBSecurityPolicy- or ELBSample-.", name)
+		return p, lbapi.Invalid("PolicyName %q must be letters, digits and hyphens, and not begin with ELBSecurityPolicy- or ELBSample-.", name)
 	}
 	switch p.Type {
 	case world.ProxyPolicyType:
 		if on := p.Attributes[world.ProxyAttribute]; len(p.Attributes) != 1 || on != "true" && on != "false" {
-			return p, misconfigured("%s takes one attribute, %s, as true or false.", p.Type, world.ProxyAttribute)
+			return p, lbapi.Misconfigured("%s takes one attribute, %s, as true or false.", p.Type, world.ProxyAttribute)
 		}
 	case world.TLSPolicyType:
 		reference := p.Attributes[world.TLSAttribute]
 		if _, ok := world.PredefinedTLSPolicies[reference]; !ok || len(p.Attributes) != 1 {
-			return p, misconfigured("%s must be the only attribute and name a predefined policy; it is %q.", world.TLSAttribute, reference)
+			return p, lbapi.Misconfigured("%s must be the only attribute and name a predefined policy; it is %q.", world.TLSAttribute, reference)
 		}
 	default:
 		return p, wire.Errorf("PolicyTypeNotFound", "The sandbox has no policy type %q.", p.Type)
@@ -75,7 +76,7 @@ func deletePolicy(_ *world.Tx, e *world.ELB, in deletePolicyInput) (none wire.No
 		inUse = append(inUse, l.Policies...)
 	}
 	if slices.Contains(inUse, in.PolicyName) {
-		return none, misconfigured("Cannot delete policy %s while it is in use.", in.PolicyName)
+		return none, lbapi.Misconfigured("Cannot delete policy %s while it is in use.", in.PolicyName)
 	}
 	delete(e.Policies, in.PolicyName)
 	return none, nil
@@ -84,7 +85,7 @@ func deletePolicy(_ *world.Tx, e *world.ELB, in deletePolicyInput) (none wire.No
 // checkPolicies admits at most one of the ELB's policies, of the wanted type.
 func checkPolicies(e *world.ELB, names []string, policyType string) error {
 	if names == nil {
-		return invalid("PolicyNames is required; an empty list clears the policies.")
+		return lbapi.Invalid("PolicyNames is required; an empty list clears the policies.")
 	}
 	for _, name := range names {
 		p, ok := e.Policies[name]
@@ -92,11 +93,11 @@ func checkPolicies(e *world.ELB, names []string, policyType string) error {
 			return policyNotFound(name)
 		}
 		if p.Type != policyType {
-			return misconfigured("Policy %s of type %s cannot be set here.", name, p.Type)
+			return lbapi.Misconfigured("Policy %s of type %s cannot be set here.", name, p.Type)
 		}
 	}
 	if len(names) > 1 {
-		return misconfigured("A port can have only one policy of type %s.", policyType)
+		return lbapi.Misconfigured("A port can have only one policy of type %s.", policyType)
 	}
 	return nil
 }
@@ -117,7 +118,7 @@ func setListenerPolicies(_ *world.Tx, e *world.ELB, in setListenerPoliciesInput)
 		return none, err
 	}
 	if len(in.PolicyNames) > 0 && !world.Secure(l.Protocol) {
-		return none, misconfigured("An SSL policy cannot be set on the %s listener on port %d.", l.Protocol, in.LoadBalancerPort)
+		return none, lbapi.Misconfigured("An SSL policy cannot be set on the %s listener on port %d.", l.Protocol, in.LoadBalancerPort)
 	}
 	l.Policies = world.Set(in.PolicyNames)
 	e.Listeners[in.LoadBalancerPort] = l
@@ -135,7 +136,7 @@ func setBackendPolicies(_ *world.Tx, e *world.ELB, in setBackendPoliciesInput) (
 	if len(in.PolicyNames) == 0 {
 		delete(e.BackendPolicies, in.InstancePort)
 	}
-	return wire.None{}, cmp.Or(checkPort("InstancePort", in.InstancePort), checkPolicies(e, in.PolicyNames, world.ProxyPolicyType))
+	return wire.None{}, cmp.Or(lbapi.CheckPort("InstancePort", in.InstancePort), checkPolicies(e, in.PolicyNames, world.ProxyPolicyType))
 }
 
 type describePoliciesInput struct {
@@ -167,7 +168,7 @@ func describePolicies(tx *world.Tx, in describePoliciesInput) (out describePolic
 		policies = e.Policies
 	}
 	if len(in.PolicyNames) == 0 {
-		in.PolicyNames = slices.Sorted(maps.Keys(policies))
+		in.PolicyNames = world.Keys(policies)
 	}
 	for _, name := range in.PolicyNames {
 		p, ok := policies[name]
@@ -188,7 +189,7 @@ func describeAttributesOf(p world.Policy) []policyAttribute {
 			attributes = append(attributes, policyAttribute{name, strconv.FormatBool(minor >= oldest)})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Attributes)) {
+	for _, name := range world.Keys(p.Attributes) {
 		attributes = append(attributes, policyAttribute{name, p.Attributes[name]})
 	}
 	return attributes

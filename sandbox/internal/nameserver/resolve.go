@@ -78,7 +78,7 @@ func (r resolver) resolve(asked string, qtype uint16, hops int) result {
 	switch {
 	case hops == 0:
 		return result{rcode: dns.RcodeServerFailure}
-	case world.Within(name, world.ELBDomain+"."):
+	case world.CanonicalZone(name) != "":
 		return r.resolveELB(asked, qtype)
 	case zone == nil:
 		return result{rcode: dns.RcodeRefused}

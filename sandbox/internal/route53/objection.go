@@ -38,7 +38,7 @@ func badName(z *world.HostedZone, r world.Record) string {
 
 func badTarget(z *world.HostedZone, r world.Record) string {
 	if r.IsAlias() {
-		toELB := r.Alias.ZoneID == world.ELBZoneID && world.Within(r.Alias.DNSName, world.ELBDomain+".")
+		toELB := r.Alias.ZoneID != "" && r.Alias.ZoneID == world.CanonicalZone(r.Alias.DNSName)
 		inZone := r.Alias.ZoneID == z.ID && world.Within(r.Alias.DNSName, z.Name)
 		switch {
 		case !toELB && !inZone:

@@ -38,7 +38,7 @@ func (v visit) dialNode() (backend, error) {
 		return backend{}, errUnreachable
 	}
 	near, far := conns.Pipe()
-	from, _ := w.Interface(e, i.Zone)
+	from, _ := w.Interface(e.Placement(), i.Zone)
 	answer := node.Answer{Cluster: cmp.Or(i.Cluster(), "none"), Instance: i.ID, Port: l.InstancePort, Client: from.Address.String()}
 	go node.Serve(far, answer, v.serverTLS("sample node"))
 

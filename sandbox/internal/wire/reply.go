@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/xml"
 	"errors"
@@ -58,6 +59,7 @@ func (r *Request) Reply(result any, err error) Reply {
 	if !errors.As(err, &reply.Err) {
 		reply.Err = Errorf("InternalFailure", "%v", err)
 	}
+	reply.Err.Status = cmp.Or(reply.Err.Status, r.Service.Statuses[reply.Err.Code], statuses[reply.Err.Code], http.StatusBadRequest)
 	reply.Status = reply.Err.Status
 	reply.body = r.encodeError(reply.Err, reply.requestID)
 	return reply

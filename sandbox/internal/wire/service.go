@@ -29,6 +29,8 @@ type Service struct {
 	Namespace string
 	Protocol  Protocol
 	Actions   map[string]Action
+	// Statuses holds the HTTP statuses that are the service's own, by error code.
+	Statuses map[string]int
 	// Routes gives a REST service's action for a method and a path below its
 	// version, in which {id} stands for the parameter Id.
 	Routes map[string]string

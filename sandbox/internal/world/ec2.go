@@ -82,12 +82,17 @@ type Source struct {
 
 // Admits reports whether one of groups lets a TCP connection in to a port.
 func (s State) Admits(groups []string, from Source, port int32) bool {
+	return s.AdmitsProtocol(groups, from, "tcp", port)
+}
+
+// AdmitsProtocol is Admits for tcp or udp.
+func (s State) AdmitsProtocol(groups []string, from Source, protocol string, port int32) bool {
 	contains := func(cidr string) bool {
 		prefix, err := netip.ParsePrefix(cidr)
 		return err == nil && prefix.Contains(from.Address)
 	}
 	admits := func(r Rule) bool {
-		open := r.Protocol == AllProtocols || r.Protocol == "tcp" && r.FromPort <= port && port <= r.ToPort
+		open := r.Protocol == AllProtocols || r.Protocol == protocol && r.FromPort <= port && port <= r.ToPort
 		return open && (slices.Contains(from.Groups, r.Group) || contains(r.CIDR) ||
 			slices.ContainsFunc(s.PrefixLists[r.PrefixList], contains))
 	}

@@ -2,7 +2,6 @@ package world
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -99,11 +98,7 @@ type HealthCheck struct {
 func (h HealthCheck) Port() int32 {
 	_, rest, _ := strings.Cut(h.Target, ":")
 	digits, _, _ := strings.Cut(rest, "/")
-	port, err := strconv.ParseUint(digits, 10, 16)
-	if err != nil {
-		return 0
-	}
-	return int32(port)
+	return parsePort(digits)
 }
 
 // Secure reports whether a listener protocol runs over TLS.
