@@ -99,19 +99,29 @@ func (sb *Sandbox) AddCertificate() string { return sb.add((*world.World).AddCer
 func (sb *Sandbox) AddElasticIP() string { return sb.add((*world.World).AddElasticIP) }
 
 // AddZone adds a hosted zone and returns its id. A private one is attached to
-// the seeded VPC.
+// this sandbox's seeded VPC. Like all of Route 53, the zone is in the State of
+// the account's first sandbox.
 func (sb *Sandbox) AddZone(name string, private bool) string {
 	var vpc string
 	if private {
-		vpc = VPC
+		vpc = sb.VPC()
 	}
-	return sb.add(func(w *world.World) string { return w.AddZone("", name, vpc) })
+	return sb.route53().add(func(w *world.World) string { return w.AddZone("", name, vpc) })
+}
+
+// AttachZone attaches one of the account's private zones to a VPC of any sibling.
+func (sb *Sandbox) AttachZone(zoneID, vpc string) {
+	sb.route53().update(func(w *world.World) {
+		mustHave(w.Zones, zoneID)
+		z := world.Edit(w.Zones, zoneID)
+		z.VPCs = world.Set(z.VPCs, []string{vpc})
+	})
 }
 
 // AddRecord adds a record set to a zone, or replaces the one with its key.
 func (sb *Sandbox) AddRecord(zoneID string, r Record) {
 	r.Values = slices.Clone(r.Values)
-	sb.update(func(w *world.World) {
+	sb.route53().update(func(w *world.World) {
 		mustHave(w.Zones, zoneID)
 		world.Edit(w.Zones, zoneID).Put(r.Canonical())
 	})
@@ -121,6 +131,8 @@ func (sb *Sandbox) AddRecord(zoneID string, r Record) {
 func (sb *Sandbox) SetQuotas(q Quotas) {
 	sb.update(func(w *world.World) { w.Quotas = q.Or(w.Quotas) })
 }
+
+func (sb *Sandbox) route53() *Sandbox { return sb.family.firstIn(sb.Account()) }
 
 func (sb *Sandbox) editInstance(id string, change func(*Instance)) {
 	sb.update(func(w *world.World) {

@@ -46,7 +46,13 @@ func openAccount(t testing.TB, dir string) *account {
 	sb, err := sandbox.New(sandbox.Options{Dir: dir})
 	succeed(t, err)
 	t.Cleanup(func() { succeed(t, sb.Close()) })
-	cfg := config("http://127.0.0.1:1")
+	return connectTo(t, sb, config(nowhere))
+}
+
+// nowhere is the endpoint of clients that reach their sandbox in process.
+const nowhere = "http://127.0.0.1:1"
+
+func connectTo(t testing.TB, sb *sandbox.Sandbox, cfg aws.Config) *account {
 	cfg.HTTPClient = sb.Client()
 	return &account{sb, t, elb.NewFromConfig(cfg), ec2.NewFromConfig(cfg), route53.NewFromConfig(cfg), elbv2.NewFromConfig(cfg)}
 }

@@ -6,8 +6,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	v2types "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-
-	"github.com/lbaas-project/lbaas/sandbox"
 )
 
 type (
@@ -26,7 +24,7 @@ func edited[T any](in *T, edits []func(*T)) *T {
 // createNLB makes an NLB in the public subnets and the office's group, unless edits say otherwise.
 func (a *account) createNLB(name string, edits ...func(*nlbInput)) (*elbv2.CreateLoadBalancerOutput, error) {
 	return a.v2.CreateLoadBalancer(ctx, edited(&nlbInput{
-		Name: &name, Type: "network", Subnets: sandbox.PublicSubnets(), SecurityGroups: []string{sandbox.OfficeGroup},
+		Name: &name, Type: "network", Subnets: a.PublicSubnets(), SecurityGroups: []string{a.OfficeGroup()},
 	}, edits))
 }
 
@@ -52,7 +50,7 @@ func (a *account) describeNLBs(names ...string) (*elbv2.DescribeLoadBalancersOut
 }
 
 func (a *account) createTargetGroup(name string, protocol v2types.ProtocolEnum, edits ...func(*groupInput)) (*elbv2.CreateTargetGroupOutput, error) {
-	return a.v2.CreateTargetGroup(ctx, edited(&groupInput{Name: &name, Protocol: protocol, Port: aws.Int32(30080), VpcId: new(sandbox.VPC)}, edits))
+	return a.v2.CreateTargetGroup(ctx, edited(&groupInput{Name: &name, Protocol: protocol, Port: aws.Int32(30080), VpcId: new(a.VPC())}, edits))
 }
 
 func (a *account) targetGroup(name string, protocol v2types.ProtocolEnum, edits ...func(*groupInput)) *string {
@@ -81,7 +79,7 @@ func certificates(arn string) []v2types.Certificate {
 func (a *account) createListener(nlb *string, protocol v2types.ProtocolEnum, port int32, group *string, edits ...func(*listenerInput)) (*elbv2.CreateListenerOutput, error) {
 	in := &listenerInput{LoadBalancerArn: nlb, Protocol: protocol, Port: &port, DefaultActions: forwardTo(group)}
 	if protocol == "TLS" {
-		in.Certificates = certificates(sandbox.Certificate)
+		in.Certificates = certificates(a.Certificate())
 	}
 	return a.v2.CreateListener(ctx, edited(in, edits))
 }

@@ -1,7 +1,7 @@
 // Package sandbox is a local stand-in for the parts of AWS that lbaas uses:
-// Classic ELB, EC2, Route 53 and STS. It speaks their wire protocols, so the
+// Classic ELB, NLB, EC2, Route 53 and STS. It speaks their wire protocols, so the
 // real SDK runs against it unchanged, and it is strict where AWS is. A call
-// takes effect wholly or not at all. After StartTraffic, its ELBs carry real
+// takes effect wholly or not at all. After StartTraffic, its load balancers carry real
 // connections to sample nodes.
 //
 // New starts no goroutine and opens no socket, all timing uses package time,
@@ -15,6 +15,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -30,10 +31,14 @@ type Options struct {
 	Dir string
 }
 
-// Sandbox is one AWS account in one region.
+// Sandbox is one AWS account in one region. AddScope adds others beside it.
 type Sandbox struct {
-	dir  string
-	file *disk.File // nil if the account lives in memory
+	dir    string
+	file   *disk.File // nil if the account lives in memory
+	scope  world.Scope
+	family *family
+	// latest is the current World, for siblings to read without sb.mu.
+	latest atomic.Pointer[world.World]
 
 	mu sync.Mutex
 	// history ends with the current World, and goes back as far as reads lag.
@@ -59,8 +64,14 @@ func New(opts Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("sandbox: %w", err), sb.Close())
 	}
-	sb.history = []version{{world: w}}
+	sb.family = newFamily(sb)
+	sb.begin(w)
 	return sb, nil
+}
+
+func (sb *Sandbox) begin(w *world.World) {
+	sb.scope, sb.history = w.Scope, []version{{world: w}}
+	sb.latest.Store(w)
 }
 
 func (sb *Sandbox) open() (w *world.World, err error) {
@@ -78,7 +89,8 @@ func (sb *Sandbox) open() (w *world.World, err error) {
 	return w, sb.file.Save(&world.World{}, w)
 }
 
-// Close closes the sandbox's sockets and its directory.
+// Close closes the sandbox's sockets and its directory. Closing the first
+// sandbox closes its siblings too.
 func (sb *Sandbox) Close() error {
 	sb.mu.Lock()
 	closers := sb.closers
@@ -93,17 +105,11 @@ func (sb *Sandbox) Close() error {
 }
 
 // State returns a copy of everything in the account, free of read lag.
-func (sb *Sandbox) State() State { return sb.snapshot().Clone() }
+func (sb *Sandbox) State() State { return sb.current().Clone() }
 
-func (sb *Sandbox) snapshot() *world.World {
-	sb.mu.Lock()
-	defer sb.mu.Unlock()
-	return sb.current()
-}
+func (sb *Sandbox) current() *world.World { return sb.latest.Load() }
 
 // The methods below need sb.mu.
-
-func (sb *Sandbox) current() *world.World { return sb.history[len(sb.history)-1].world }
 
 // seen returns the World that reads show, and forgets those before it.
 func (sb *Sandbox) seen(now time.Time) *world.World {
@@ -131,6 +137,7 @@ func (sb *Sandbox) commit(next *world.World, now time.Time) error {
 		}
 	}
 	sb.history = append(sb.history, version{now, next})
+	sb.latest.Store(next)
 	sb.seen(now)
 	return nil
 }

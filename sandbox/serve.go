@@ -5,16 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lbaas-project/lbaas/sandbox/internal/ec2"
-	"github.com/lbaas-project/lbaas/sandbox/internal/elb"
-	"github.com/lbaas-project/lbaas/sandbox/internal/elbv2"
-	"github.com/lbaas-project/lbaas/sandbox/internal/route53"
-	"github.com/lbaas-project/lbaas/sandbox/internal/sts"
 	"github.com/lbaas-project/lbaas/sandbox/internal/wire"
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
-
-var services = []*wire.Service{elb.Service, elbv2.Service, ec2.Service, route53.Service, sts.Service}
 
 // ServeHTTP answers a call to any of the services. Signatures are not checked.
 func (sb *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -24,15 +17,25 @@ func (sb *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (sb *Sandbox) serve(w http.ResponseWriter, r *http.Request) (lost bool) {
-	req := wire.Read(r, services)
+	req := wire.Read(r, sb.family.services)
+	addressee, refusal := sb.family.route(req)
+	return addressee.take(r.Context(), w, req, refusal)
+}
+
+// take answers a request that was routed to this sandbox, and logs it.
+func (sb *Sandbox) take(ctx context.Context, w http.ResponseWriter, req *wire.Request, refusal error) (lost bool) {
 	call := Call{Service: req.Service.Name, Action: req.Action, Write: req.IsWrite(), Params: req.Params, Body: req.Body, Start: time.Now()}
 	var latency time.Duration
 	sb.locked(func() { latency = sb.conditions.latency })
 
 	// A request that has been sent takes effect even if its caller gives up.
-	wait(r.Context(), latency/2)
-	reply := req.Reply(sb.answer(req, call))
-	wait(r.Context(), latency-latency/2)
+	wait(ctx, latency/2)
+	var result any
+	if refusal == nil {
+		result, refusal = sb.answer(req, call)
+	}
+	reply := req.Reply(result, refusal)
+	wait(ctx, latency-latency/2)
 
 	call.End = time.Now()
 	if reply.Err != nil {
@@ -69,7 +72,10 @@ func (sb *Sandbox) run(req *wire.Request, keep bool) (any, error) {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
 	now := time.Now()
-	tx := &world.Tx{World: sb.current(), Seen: sb.seen(now), Now: now, GroupHold: sb.conditions.groupHold, WarmUp: sb.conditions.warmUp, PageSize: sb.conditions.pageSize}
+	tx := &world.Tx{
+		World: sb.current(), Seen: sb.seen(now), Now: now, Worlds: sb.family.worlds,
+		GroupHold: sb.conditions.groupHold, WarmUp: sb.conditions.warmUp, PageSize: sb.conditions.pageSize,
+	}
 	if !req.IsWrite() {
 		return req.Run(tx)
 	}

@@ -145,8 +145,8 @@ type groupDescription struct {
 
 func describeGroups(tx *world.Tx, in describeGroupsInput) (describeGroupsOutput, error) {
 	groups, page, err := groupListing.list(tx, tx.Seen.Groups, in.GroupID, in.query)
-	egress := merge([]world.Rule{{Protocol: world.AllProtocols, CIDR: "0.0.0.0/0"}})
+	egress := merge(tx.Account, []world.Rule{{Protocol: world.AllProtocols, CIDR: "0.0.0.0/0"}})
 	return describeGroupsOutput{wire.Map(groups, func(g *world.Group) groupDescription {
-		return groupDescription{groupName{g.ID, g.Name}, world.Account, g.Description, g.VPC, merge(g.Rules), egress, describeTags(g.Tags)}
+		return groupDescription{groupName{g.ID, g.Name}, tx.Account, g.Description, g.VPC, merge(tx.Account, g.Rules), egress, describeTags(g.Tags)}
 	}), page}, err
 }

@@ -66,7 +66,7 @@ func describeInstances(tx *world.Tx, in describeInstancesInput) (out describeIns
 	for pair := range slices.Chunk(instances, 2) {
 		out.Reservations = append(out.Reservations, reservation{
 			ID:        world.StableID("r", pair[0].ID),
-			Owner:     world.Account,
+			Owner:     tx.Account,
 			Instances: wire.Map(pair, func(i *world.Instance) instanceDescription { return describeInstance(tx.Seen, attached(i)) }),
 		})
 	}

@@ -31,8 +31,8 @@ type network struct {
 	Tags  wire.Items[tag] `xml:"tagSet,omitempty"`
 }
 
-func describeNetwork(vpc, cidr string, tags map[string]string) network {
-	return network{vpc, cidr, world.Account, "available", describeTags(tags)}
+func describeNetwork(owner, vpc, cidr string, tags map[string]string) network {
+	return network{vpc, cidr, owner, "available", describeTags(tags)}
 }
 
 type vpcDescription struct {
@@ -49,7 +49,7 @@ type cidrAssociation struct {
 func describeVPCs(tx *world.Tx, in describeVPCsInput) (describeVPCsOutput, error) {
 	vpcs, page, err := vpcListing.list(tx, tx.Seen.VPCs, in.VpcID, in.query)
 	return describeVPCsOutput{wire.Map(vpcs, func(n *world.Network) vpcDescription {
-		return vpcDescription{network: describeNetwork(n.ID, n.CIDR, n.Tags), Blocks: []cidrAssociation{{n.CIDR, "associated"}}}
+		return vpcDescription{network: describeNetwork(tx.Account, n.ID, n.CIDR, n.Tags), Blocks: []cidrAssociation{{n.CIDR, "associated"}}}
 	}), page}, err
 }
 
@@ -84,6 +84,6 @@ type subnetDescription struct {
 func describeSubnets(tx *world.Tx, in describeSubnetsInput) (describeSubnetsOutput, error) {
 	subnets, page, err := subnetListing.list(tx, tx.Seen.Subnets, in.SubnetID, in.query)
 	return describeSubnetsOutput{wire.Map(subnets, func(s *world.Subnet) subnetDescription {
-		return subnetDescription{describeNetwork(s.VPC, s.CIDR, s.Tags), s.ID, s.Zone, s.FreeAddresses}
+		return subnetDescription{describeNetwork(tx.Account, s.VPC, s.CIDR, s.Tags), s.ID, s.Zone, s.FreeAddresses}
 	}), page}, err
 }

@@ -34,7 +34,7 @@ type source struct {
 func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
 
 // merge gathers rules under their protocol and ports, as Describe does.
-func merge(rules []world.Rule) []permission {
+func merge(account string, rules []world.Rule) []permission {
 	var merged []permission
 	index := map[world.Rule]int{}
 	for _, r := range rules {
@@ -49,7 +49,7 @@ func merge(rules []world.Rule) []permission {
 		}
 		switch {
 		case r.Group != "":
-			p.Groups = append(p.Groups, source{UserID: world.Account, GroupID: r.Group, Description: r.Description})
+			p.Groups = append(p.Groups, source{UserID: account, GroupID: r.Group, Description: r.Description})
 		case r.PrefixList != "":
 			p.PrefixListIDs = append(p.PrefixListIDs, source{PrefixListID: r.PrefixList, Description: r.Description})
 		case isIPv6(r.CIDR):

@@ -124,7 +124,8 @@ func (c change) apply(z *world.HostedZone) (fault string) {
 }
 
 func sameValues(a, b world.Record) bool {
-	return a.Alias == b.Alias && a.TTL == b.TTL && a.Weight == b.Weight && slices.Equal(world.Set(a.Values), world.Set(b.Values))
+	return a.Alias == b.Alias && a.TTL == b.TTL && a.Weight == b.Weight && a.Region == b.Region &&
+		slices.Equal(world.Set(a.Values), world.Set(b.Values))
 }
 
 func spell(r world.Record) string {

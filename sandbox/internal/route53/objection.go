@@ -63,9 +63,12 @@ func clash(z *world.HostedZone, r world.Record) string {
 		switch {
 		case other.Type != r.Type && (other.Type == "CNAME" || r.Type == "CNAME"):
 			return "it conflicts with other records with the same DNS name"
-		case other.Type == r.Type && (other.SetIdentifier == "") != (r.SetIdentifier == ""):
+		case other.Type == r.Type && other.Routing() != r.Routing():
 			return "a set with the same name and type has another routing policy"
 		case other.Type == r.Type && other.SetIdentifier != r.SetIdentifier:
+			if r.Region != "" && other.Region == r.Region {
+				return "a latency set with the same name, type and region already exists"
+			}
 			siblings++
 		}
 	}

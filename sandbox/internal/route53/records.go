@@ -15,6 +15,7 @@ type recordSet struct {
 	Type            string
 	SetIdentifier   string `xml:",omitempty"`
 	Weight          *int64
+	Region          string `xml:",omitempty"`
 	TTL             *int64
 	ResourceRecords *resourceRecords
 	AliasTarget     *aliasTarget
@@ -33,8 +34,8 @@ type aliasTarget struct {
 }
 
 func describeRecord(r world.Record) recordSet {
-	set := recordSet{Name: r.Name, Type: r.Type, SetIdentifier: r.SetIdentifier}
-	if r.SetIdentifier != "" {
+	set := recordSet{Name: r.Name, Type: r.Type, SetIdentifier: r.SetIdentifier, Region: r.Region}
+	if r.Routing() == world.Weighted {
 		set.Weight = &r.Weight
 	}
 	if r.IsAlias() {
@@ -48,7 +49,7 @@ func describeRecord(r world.Record) recordSet {
 
 // parse returns the record set in its stored form.
 func (set recordSet) parse() (world.Record, error) {
-	r := world.Record{Name: world.CanonicalName(set.Name), Type: set.Type, SetIdentifier: set.SetIdentifier}
+	r := world.Record{Name: world.CanonicalName(set.Name), Type: set.Type, SetIdentifier: set.SetIdentifier, Region: set.Region}
 	if set.ResourceRecords != nil {
 		r.Values = wire.Map(set.ResourceRecords.ResourceRecord, func(rr resourceRecord) string { return rr.Value })
 	}
@@ -57,8 +58,12 @@ func (set recordSet) parse() (world.Record, error) {
 		return r, invalid("The sandbox does not support %s in a record set.", set.Unsupported[0].XMLName.Local)
 	case !slices.Contains(recordTypes, r.Type):
 		return r, invalid("Invalid record type %q", r.Type)
-	case (set.Weight == nil) != (r.SetIdentifier == "") || len(r.SetIdentifier) > 128:
-		return r, invalid("Invalid request: Weight and a SetIdentifier of 1 to 128 characters go together")
+	case set.Weight != nil && r.Region != "":
+		return r, invalid("Invalid request: Expected exactly one of [Weight, Region], but found more than one")
+	case r.Region != "" && !slices.Contains(world.Regions(), r.Region):
+		return r, invalid("Invalid Region %q: the sandbox knows %v", r.Region, world.Regions())
+	case (set.Weight == nil && r.Region == "") != (r.SetIdentifier == "") || len(r.SetIdentifier) > 128:
+		return r, invalid("Invalid request: a SetIdentifier of 1 to 128 characters goes with a Weight or a Region")
 	case alias != nil && set.TTL == nil && set.ResourceRecords == nil:
 		r.Alias = world.Alias{DNSName: world.CanonicalName(alias.DNSName), ZoneID: alias.HostedZoneID, EvaluateTargetHealth: alias.EvaluateTargetHealth}
 	case alias == nil && set.TTL != nil && len(r.Values) > 0:

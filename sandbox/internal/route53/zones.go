@@ -50,6 +50,15 @@ type vpcs struct{ VPC []vpc }
 
 type vpc struct{ VPCRegion, VPCId string }
 
+func regionOf(tx *world.Tx, vpcID string) string {
+	for _, w := range tx.Worlds() {
+		if w.VPCs[vpcID] != nil {
+			return w.Region
+		}
+	}
+	return tx.Region
+}
+
 func getZone(tx *world.Tx, in struct{ ID string }) (out getZoneOutput, err error) {
 	z, err := findZone(tx, in.ID)
 	if err != nil {
@@ -57,7 +66,7 @@ func getZone(tx *world.Tx, in struct{ ID string }) (out getZoneOutput, err error
 	}
 	out.HostedZone = describeZone(z)
 	if z.Private {
-		out.VPCs = &vpcs{wire.Map(z.VPCs, func(id string) vpc { return vpc{world.Region, id} })}
+		out.VPCs = &vpcs{wire.Map(z.VPCs, func(id string) vpc { return vpc{regionOf(tx, id), id} })}
 	} else {
 		servers, _ := z.Record(z.Name, "NS")
 		out.DelegationSet = &delegationSet{servers.Values}

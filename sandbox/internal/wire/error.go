@@ -19,6 +19,9 @@ func (e *Error) Error() string { return e.Code + ": " + e.Message }
 // statuses holds the codes that come with another status than 400 in every service.
 var statuses = map[string]int{
 	"AccessDenied":          http.StatusForbidden,
+	"InvalidClientTokenId":  http.StatusForbidden,
+	"ExpiredToken":          http.StatusForbidden,
+	"AuthFailure":           http.StatusUnauthorized,
 	"UnauthorizedOperation": http.StatusForbidden,
 	"NoSuchHostedZone":      http.StatusNotFound,
 	"InternalError":         http.StatusInternalServerError,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
@@ -64,15 +65,22 @@ type Request struct {
 	Action  string
 	Params  url.Values // without Action and Version
 	Body    string     // of a REST call
-	unread  error
+	// AccessKey and Region are what the signature states, if there is one.
+	AccessKey, Region string
+	unread            error
 }
 
 const maxBody = 1 << 20
+
+var credentialPattern = regexp.MustCompile(`Credential=([^/]*)/\d+/([^/]*)/`)
 
 // Read finds out which service and action an HTTP request is for. Whatever is
 // wrong with it is reported by Run, in that service's words.
 func Read(r *http.Request, services []*Service) *Request {
 	req := &Request{Service: &Service{}, Params: r.URL.Query()}
+	if credential := credentialPattern.FindStringSubmatch(r.Header.Get("Authorization")); credential != nil {
+		req.AccessKey, req.Region = credential[1], credential[2]
+	}
 	var body []byte
 	if r.Body != nil {
 		body, req.unread = io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
@@ -112,7 +120,7 @@ func (r *Request) route(method, path string) {
 
 // IsWrite reports whether the action is one that changes things.
 func (r *Request) IsWrite() bool {
-	for _, verb := range []string{"Describe", "List", "Get", "GET "} {
+	for _, verb := range []string{"Describe", "List", "Get", "GET ", "AssumeRole"} {
 		if strings.HasPrefix(r.Action, verb) {
 			return false
 		}

@@ -165,6 +165,8 @@ type Tx struct {
 	// Seen is as far as eventually consistent reads have caught up.
 	Seen *World
 	Now  time.Time
+	// Worlds returns the current World of every account and region.
+	Worlds func() []*World
 	// GroupHold is how long a group stays in use after a load balancer lets go of it.
 	GroupHold time.Duration
 	// WarmUp is how long a new NLB is provisioning.

@@ -22,8 +22,9 @@ type HostedZone struct {
 type Record struct {
 	Name          string // as CanonicalName gives it
 	Type          string
-	SetIdentifier string // set on weighted records only
+	SetIdentifier string // set on weighted and latency records only
 	Weight        int64
+	Region        string // set on latency records only
 	TTL           int64
 	Values        []string
 	Alias         Alias
@@ -38,6 +39,24 @@ type Alias struct {
 
 // IsAlias reports whether r is an alias record.
 func (r Record) IsAlias() bool { return r.Alias != Alias{} }
+
+// The routing policies of record sets.
+const (
+	Simple   = "simple"
+	Weighted = "weighted"
+	Latency  = "latency"
+)
+
+// Routing returns r's routing policy.
+func (r Record) Routing() string {
+	switch {
+	case r.Region != "":
+		return Latency
+	case r.SetIdentifier != "":
+		return Weighted
+	}
+	return Simple
+}
 
 // Canonical returns r with its names as Route 53 stores them.
 func (r Record) Canonical() Record {
