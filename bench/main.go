@@ -81,7 +81,7 @@ func versusCommand() *cobra.Command {
 	f.UintSliceVar(&workers, "workers", []uint{1, 10}, "the peer's --concurrent-service-syncs, a column each; 0 leaves the peer out")
 	f.UintVar(&bulk, "bulk", 50, "load balancers in the bulk cases")
 	f.DurationVar(&opts.Latency, "latency", 100*time.Millisecond, "time that each call to AWS takes")
-	f.DurationVar(&opts.Limit, "limit", 5*time.Minute, "time after which a measurement is given up")
+	f.DurationVar(&opts.Limit, "limit", 270*time.Second, "time after which a measurement is given up")
 	return cmd
 }
 

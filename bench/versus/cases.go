@@ -59,9 +59,10 @@ func Cases(n int) []Case {
 		{Name: "delete", title: "Delete", given: []rig.Service{plain}, do: remove(plain)},
 		{Name: "nlb", title: "Create an NLB", do: apply(nlb)},
 		{Name: "create-many", title: fmt.Sprint("Create ", n), do: apply(many...), bound: creates},
+		// With 50, it begins once the burst is spent, midway between two tokens.
 		{
 			Name: "create-behind", title: fmt.Sprint("Create, behind another cluster's ", n), given: []rig.Service{rig.Plain(green, 0)},
-			do: apply(rig.Plain(green, 1)), behind: apply(many...), lead: creates / 8,
+			do: apply(rig.Plain(green, 1)), behind: apply(many...), lead: creates * 17 / 80,
 		},
 		{
 			Name: "node-behind", title: fmt.Sprint("Add a node, behind another cluster's ", n), given: append([]rig.Service{rig.Plain(green, 0)}, others...),

@@ -29,17 +29,14 @@ var visitors = []string{"192.0.2.1", "198.51.100.1", "10.1.2.3", "100.64.0.1"}
 
 // checkCluster returns how the load balancers of a cluster's Services are wrong.
 func (w wishes) checkCluster(state sandbox.State, cluster string) (err error) {
-	elbs := map[string]*sandbox.ELB{}
-	for _, elb := range state.ELBs {
-		elbs[elb.DNSName] = elb
-	}
+	all := loadBalancers(state)
 	for _, s := range w.services {
 		if s.Cluster != cluster {
 			continue
 		}
-		wrong := errors.New("no load balancer of the kind asked for has its address")
-		if elb := elbs[s.address]; elb != nil && !s.NLB {
-			wrong = checkELB(state, elb, s.Service, w.nodes[cluster])
+		wrong := errors.New("no load balancer has its address")
+		if lb, ok := all[s.address]; ok {
+			wrong = lb.check(s.Service, w.nodes[cluster])
 		}
 		if wrong != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", s.Key(), wrong))
@@ -51,59 +48,55 @@ func (w wishes) checkCluster(state sandbox.State, cluster string) (err error) {
 // checkAll also finds load balancers that nobody asked for.
 func (w wishes) checkAll(state sandbox.State) error {
 	return errors.Join(w.checkCluster(state, blue), w.checkCluster(state, green),
-		same("number of load balancers", len(state.ELBs), len(w.services)))
+		same("number of load balancers", len(state.ELBs)+len(state.NLBs), len(w.services)))
 }
 
-func checkELB(state sandbox.State, elb *sandbox.ELB, s rig.Service, nodes []string) error {
+func (lb loadBalancer) check(s rig.Service, nodes []string) error {
 	errs := []error{
-		same("scheme", elb.Scheme, "internet-facing"),
-		sameSet("subnets", elb.Subnets, sandbox.PublicSubnets()),
-		sameSet("instances", elb.Instances, nodes),
-		same("number of listeners", len(elb.Listeners), len(s.Ports)),
-		same("health check port", elb.HealthCheck.Port(), s.Ports[0].NodePort),
+		same("is an NLB", lb.nlb, s.NLB),
+		same("scheme", lb.scheme, "internet-facing"),
+		sameSet("subnets", lb.subnets, sandbox.PublicSubnets()),
+		same("number of listeners", len(lb.listeners), len(s.Ports)),
 	}
 	if s.ExtraGroup != "" {
-		errs = append(errs, same("extra group is attached", slices.Contains(elb.Groups, s.ExtraGroup), true))
+		errs = append(errs, same("has the extra group", slices.Contains(lb.groups, s.ExtraGroup), true))
 	}
 	for _, p := range s.Ports {
-		listener, protocol, certificate := elb.Listeners[p.Port], "TCP", ""
+		l, certificate := lb.listeners[p.Port], ""
 		if p.Port == rig.TLSPort {
-			protocol, certificate = "SSL", s.Certificate
+			certificate = s.Certificate
 		}
 		errs = append(errs,
-			same("protocol", listener.Protocol, protocol),
-			same("certificate", listener.Certificate, certificate),
-			same("node port", listener.InstancePort, p.NodePort),
-			same("PROXY protocol", elb.ProxyProtocol(p.NodePort), s.Proxy),
-			checkAccess(state, elb.Groups, p.Port, s.Ranges))
-		for _, node := range nodes {
-			errs = append(errs, same("reaches "+node, state.Reaches(elb, node, p.NodePort), true))
+			same("TLS", l.tls, certificate != ""),
+			same("certificate", l.certificate, certificate),
+			same("PROXY protocol", l.proxy, s.Proxy),
+			same("targets", fmt.Sprint(l.targets), fmt.Sprint(targets(nodes, p.NodePort))),
+			same("health check is on a node port", l.healthPort == p.NodePort || l.healthPort == s.Ports[0].NodePort, true))
+		for _, target := range l.targets {
+			errs = append(errs, same("reaches "+target.ID, lb.reaches(target), true))
+		}
+		for _, visitor := range visitors {
+			address := netip.MustParseAddr(visitor)
+			inRange := func(r string) bool { return netip.MustParsePrefix(r).Contains(address) }
+			errs = append(errs, same("admits "+visitor, lb.welcomes(address, p.Port), s.Ranges == nil || slices.ContainsFunc(s.Ranges, inRange)))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// checkAccess fails unless groups admit the clients in ranges, and no others.
-func checkAccess(state sandbox.State, groups []string, port int32, ranges []string) (err error) {
-	for _, client := range visitors {
-		address := netip.MustParseAddr(client)
-		welcome := ranges == nil || slices.ContainsFunc(ranges, func(r string) bool { return netip.MustParsePrefix(r).Contains(address) })
-		err = errors.Join(err, same("admits "+client, state.Admits(groups, sandbox.Source{Address: address}, port), welcome))
-	}
-	return err
-}
-
-// checkNoLitter fails if a group that the account did not start with is on no
-// load balancer.
+// checkNoLitter fails if a group or a target group was made, and no load balancer
+// uses it.
 func checkNoLitter(state, seeded sandbox.State) error {
 	unused := maps.Clone(state.Groups)
 	maps.DeleteFunc(unused, func(id string, _ *sandbox.Group) bool { return seeded.Groups[id] != nil })
-	for _, elb := range state.ELBs {
-		for _, id := range elb.Groups {
+	for _, lb := range loadBalancers(state) {
+		for _, id := range lb.groups {
 			delete(unused, id)
 		}
 	}
-	return sameSet("unused groups", slices.Collect(maps.Keys(unused)), nil)
+	return errors.Join(
+		sameSet("unused groups", slices.Collect(maps.Keys(unused)), nil),
+		same("unused target groups", len(state.TargetGroups)-len(state.Users()), 0))
 }
 
 func same[T comparable](what string, got, want T) error {

@@ -38,7 +38,7 @@ func wantFault(t *testing.T, s *site, state, seeded sandbox.State, fault string)
 
 func TestTheCheckFindsEachFaultOfAnELB(t *testing.T) {
 	s, seeded := built(t, rig.Full(blue, 0))
-	listener := func(edit func(*sandbox.Listener)) func(sandbox.State, *sandbox.ELB) {
+	onTLS := func(edit func(*sandbox.Listener)) func(sandbox.State, *sandbox.ELB) {
 		return func(_ sandbox.State, e *sandbox.ELB) {
 			l := e.Listeners[rig.TLSPort]
 			edit(&l)
@@ -51,13 +51,13 @@ func TestTheCheckFindsEachFaultOfAnELB(t *testing.T) {
 		"unused groups":            func(s sandbox.State, _ *sandbox.ELB) { s.Groups["stray"] = &sandbox.Group{} },
 		"scheme":                   func(_ sandbox.State, e *sandbox.ELB) { e.Scheme = "internal" },
 		"subnets":                  func(_ sandbox.State, e *sandbox.ELB) { e.Subnets = sandbox.PrivateSubnets() },
-		"instances":                func(_ sandbox.State, e *sandbox.ELB) { e.Instances = e.Instances[1:] },
+		"targets":                  func(_ sandbox.State, e *sandbox.ELB) { e.Instances = e.Instances[1:] },
 		"number of listeners":      func(_ sandbox.State, e *sandbox.ELB) { e.Listeners[22] = sandbox.Listener{} },
 		"health check":             func(_ sandbox.State, e *sandbox.ELB) { e.HealthCheck.Target = "TCP:80" },
 		"PROXY":                    func(_ sandbox.State, e *sandbox.ELB) { e.BackendPolicies = nil },
-		"certificate":              listener(func(l *sandbox.Listener) { l.Certificate = sandbox.SecondCertificate }),
-		"protocol: got TCP":        listener(func(l *sandbox.Listener) { l.Protocol = "TCP" }),
-		"node port":                listener(func(l *sandbox.Listener) { l.InstancePort++ }),
+		"certificate":              onTLS(func(l *sandbox.Listener) { l.Certificate = sandbox.SecondCertificate }),
+		"TLS":                      onTLS(func(l *sandbox.Listener) { l.Protocol = "TCP" }),
+		"30002}":                   onTLS(func(l *sandbox.Listener) { l.InstancePort++ }),
 		"reaches":                  func(s sandbox.State, _ *sandbox.ELB) { s.Groups[sandbox.NodeGroup(blue)].Rules = nil },
 		"admits 192.0.2.1":         func(_ sandbox.State, e *sandbox.ELB) { e.Groups = []string{sandbox.OfficeGroup} },
 		"admits 100.64.0.1": func(s sandbox.State, _ *sandbox.ELB) {
@@ -68,9 +68,25 @@ func TestTheCheckFindsEachFaultOfAnELB(t *testing.T) {
 		},
 	} {
 		state := s.account.State()
-		for _, elb := range slices.Collect(maps.Values(state.ELBs)) {
-			spoil(state, elb)
-		}
+		spoil(state, slices.Collect(maps.Values(state.ELBs))[0])
+		wantFault(t, s, state, seeded, fault)
+	}
+}
+
+func TestTheCheckFindsEachFaultOfAnNLB(t *testing.T) {
+	service := rig.Plain(blue, 0)
+	service.NLB = true
+	s, seeded := built(t, service)
+	for fault, spoil := range map[string]func(sandbox.State, *sandbox.TargetGroup){
+		"has its address":      func(s sandbox.State, _ *sandbox.TargetGroup) { clear(s.NLBs) },
+		"unused target groups": func(s sandbox.State, _ *sandbox.TargetGroup) { s.TargetGroups["stray"] = &sandbox.TargetGroup{} },
+		"targets":              func(_ sandbox.State, g *sandbox.TargetGroup) { g.Targets = g.Targets[1:] },
+		"health check":         func(_ sandbox.State, g *sandbox.TargetGroup) { g.HealthCheck.Port = "22" },
+		"PROXY":                func(_ sandbox.State, g *sandbox.TargetGroup) { g.Attributes["proxy_protocol_v2.enabled"] = "true" },
+		"reaches":              func(s sandbox.State, _ *sandbox.TargetGroup) { s.Groups[sandbox.NodeGroup(blue)].Rules = nil },
+	} {
+		state := s.account.State()
+		spoil(state, slices.Collect(maps.Values(state.TargetGroups))[0])
 		wantFault(t, s, state, seeded, fault)
 	}
 }

@@ -44,7 +44,7 @@ type peerCluster struct {
 func newPeer(workers int, account *rig.Account) product {
 	p := &peer{account: account, workers: workers, clusters: map[string]*peerCluster{}, cancel: func() {}}
 	for _, name := range []string{blue, green} {
-		kube := fake.NewSimpleClientset() //nolint:staticcheck // its successor spends milliseconds on each write, tracking fields
+		kube := fake.NewSimpleClientset()
 		for _, id := range sandbox.Nodes(name) {
 			_ = kube.Tracker().Add(node(id)) // it fails only for a name that is taken
 		}

@@ -1,6 +1,7 @@
 package versus
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -25,12 +26,13 @@ var (
 // environment each name the sandbox as the endpoint of every service.
 func newProvider(url, cluster string) (cloudprovider.Interface, error) {
 	// With a VPC, a subnet and a cluster it does not look for its own instance.
-	config := fmt.Sprintf("[Global]\nRegion=%s\nZone=%[1]sa\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
+	var config bytes.Buffer
+	fmt.Fprintf(&config, "[Global]\nRegion=%s\nZone=%[1]sa\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
 		sandbox.Region, sandbox.VPC, sandbox.PrivateSubnets()[0], cluster)
 	for id, signingName := range map[string]string{
 		"EC2": "ec2", "Elastic Load Balancing": "elasticloadbalancing", "Elastic Load Balancing v2": "elasticloadbalancing", "KMS": "kms",
 	} {
-		config += fmt.Sprintf("[ServiceOverride %q]\nService=%[1]s\nRegion=%s\nSigningRegion=%[2]s\nSigningName=%s\nURL=%s\n", id, sandbox.Region, signingName, url)
+		fmt.Fprintf(&config, "[ServiceOverride %q]\nService=%[1]s\nRegion=%s\nSigningRegion=%[2]s\nSigningName=%s\nURL=%s\n", id, sandbox.Region, signingName, url)
 	}
 
 	silence()
@@ -39,7 +41,7 @@ func newProvider(url, cluster string) (cloudprovider.Interface, error) {
 	if err := replaceAWSEnv(rig.Env(url)); err != nil {
 		return nil, err
 	}
-	return cloudprovider.GetCloudProvider(awsprovider.ProviderName, strings.NewReader(config))
+	return cloudprovider.GetCloudProvider(awsprovider.ProviderName, &config)
 }
 
 func replaceAWSEnv(settings []string) error {
