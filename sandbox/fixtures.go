@@ -92,7 +92,14 @@ func (sb *Sandbox) AddPrefixList(cidrs ...string) string {
 }
 
 // AddCertificate adds an ACM certificate and returns its ARN.
-func (sb *Sandbox) AddCertificate() string { return sb.add((*world.World).AddCertificate) }
+func (sb *Sandbox) AddCertificate() string { return sb.AddCertificateFor() }
+
+// AddCertificateFor is AddCertificate for a certificate that covers only some
+// host names, so that SNI can tell it from others. They must lie within Zone
+// for CertPool to trust it.
+func (sb *Sandbox) AddCertificateFor(names ...string) string {
+	return sb.add(func(w *world.World) string { return w.AddCertificate(names) })
+}
 
 // AddElasticIP allocates an Elastic IP and returns the allocation's id. One
 // internet-facing NLB at a time can use it.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lbaas-project/lbaas/sandbox/internal/ca"
 	"github.com/lbaas-project/lbaas/sandbox/internal/ec2"
 	"github.com/lbaas-project/lbaas/sandbox/internal/elb"
 	"github.com/lbaas-project/lbaas/sandbox/internal/elbv2"
@@ -22,8 +23,9 @@ type family struct {
 	keyring  *sts.Keyring
 	services []*wire.Service
 
-	mu      sync.Mutex
-	members []*Sandbox // in the order of their adding
+	mu        sync.Mutex
+	members   []*Sandbox    // in the order of their adding
+	authority *ca.Authority // nil until StartTraffic
 }
 
 func newFamily(first *Sandbox) *family {
@@ -98,19 +100,26 @@ func (sb *Sandbox) AddScope(account, region string) *Sandbox {
 	}
 	sibling := &Sandbox{family: sb.family}
 	sibling.begin(world.Seed(world.Scope{Account: account, Region: region}))
-	sb.family.add(sibling)
+	authority := sb.family.add(sibling)
 	first := sb.family.all()[0]
 	first.locked(func() { first.closers = append(first.closers, sibling) })
+	if authority != nil {
+		if err := sibling.startTraffic(authority); err != nil {
+			panic(err)
+		}
+	}
 	return sibling
 }
 
-func (f *family) add(sibling *Sandbox) {
+// add returns the authority, if traffic has been started.
+func (f *family) add(sibling *Sandbox) *ca.Authority {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if slices.ContainsFunc(f.members, func(sb *Sandbox) bool { return sb.scope == sibling.scope }) {
 		panic(fmt.Sprintf("sandbox: account %s is in %s already", sibling.Account(), sibling.Region()))
 	}
 	f.members = append(f.members, sibling)
+	return f.authority
 }
 
 // AddRole adds a role to the sandbox's account, or changes its external id, and

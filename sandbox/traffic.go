@@ -1,24 +1,21 @@
 package sandbox
 
 import (
-	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"time"
 
 	"github.com/lbaas-project/lbaas/sandbox/internal/ca"
-	"github.com/lbaas-project/lbaas/sandbox/internal/conns"
 	"github.com/lbaas-project/lbaas/sandbox/internal/nameserver"
 	"github.com/lbaas-project/lbaas/sandbox/internal/node"
 	"github.com/lbaas-project/lbaas/sandbox/internal/traffic"
+	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
 
 // Where a client comes from unless it states an address, as DialFrom does.
 const (
-	InternetClient = traffic.InternetClient // on an internet-facing ELB
+	InternetClient = traffic.InternetClient // on an internet-facing load balancer
 	VPCClient      = traffic.VPCClient      // on an internal one
 )
 
@@ -33,7 +30,11 @@ const (
 // the response open, until the connection is cut.
 const HoldPath = node.HoldPath
 
-// Answer is the line with which a sample node replies to an HTTP request.
+// ProxyVersionHeader is the HTTP header in which a sample node tells the version
+// of the PROXY header that it got.
+const ProxyVersionHeader = node.ProxyVersionHeader
+
+// Answer is the line with which a sample node replies to an HTTP request or a datagram.
 type Answer = node.Answer
 
 // ParseAnswer reads a sample node's reply.
@@ -46,22 +47,39 @@ type dataPlane struct {
 	dns       *nameserver.Server
 }
 
-// StartTraffic makes the ELBs carry traffic and starts the name server, on
-// free ports of 127.0.0.1, until Close. It opens sockets, so it is not for a
-// synctest bubble. A second call does nothing.
+// StartTraffic makes the load balancers carry traffic and starts the name
+// server, on free ports of 127.0.0.1, until Close. It does so for all siblings,
+// later ones too. It opens sockets, so it is not for a synctest bubble. A second
+// call does nothing.
 func (sb *Sandbox) StartTraffic() error {
+	authority, err := sb.family.openAuthority()
+	if err != nil {
+		return fmt.Errorf("sandbox: %w", err)
+	}
+	for _, member := range sb.family.all() {
+		err = errors.Join(err, member.startTraffic(authority))
+	}
+	return err
+}
+
+func (f *family) openAuthority() (_ *ca.Authority, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.authority == nil {
+		f.authority, err = ca.Open(f.members[0].dir)
+	}
+	return f.authority, err
+}
+
+func (sb *Sandbox) startTraffic(authority *ca.Authority) error {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
 	if sb.plane != nil {
 		return nil
 	}
-	authority, err := ca.Open(sb.dir)
-	if err != nil {
-		return fmt.Errorf("sandbox: %w", err)
-	}
 	next := sb.current().Fork()
 	carrier := traffic.New(authority, sb.current())
-	server, err := nameserver.Start(next.DNSPort, carrier.World)
+	server, err := nameserver.Start(next.DNSPort, sb.scope, sb.family.worlds)
 	if err != nil {
 		return fmt.Errorf("sandbox: %w", err)
 	}
@@ -75,19 +93,24 @@ func (sb *Sandbox) StartTraffic() error {
 	return nil
 }
 
-// LocalAddress returns the host:port that stands for an ELB's listener, from
-// the moment it is created. The address lasts as long as the ELB, even if the
-// listener is deleted and re-created, and across a restart if it is still free.
-// It reports false if there is no such listener, or traffic is off.
-func (sb *Sandbox) LocalAddress(elbName string, port int32) (string, bool) {
+// LocalAddress returns the host:port that stands for a listener, for TCP and UDP
+// alike, from the moment it is created. The address lasts as long as the load
+// balancer, even if the listener is deleted and re-created, and across a restart
+// if it is still free. It reports false if there is no such listener, or traffic
+// is off. If a Classic ELB and an NLB share a name, the NLB is "net/" + name.
+func (sb *Sandbox) LocalAddress(name string, port int32) (string, bool) {
+	if !sb.current().HasBalancer(name) {
+		name = world.NLBKey(name)
+	}
 	if plane := sb.dataPlane(); plane != nil {
-		return plane.carrier.Address(elbName, port)
+		return plane.carrier.Address(name, port)
 	}
 	return "", false
 }
 
 // DNSAddress returns the name server's host:port, for UDP and TCP, or "" if
-// traffic is off.
+// traffic is off. It knows the zones and load balancers of all siblings, and
+// answers as in this one's VPC and region.
 func (sb *Sandbox) DNSAddress() string {
 	if plane := sb.dataPlane(); plane != nil {
 		return plane.dns.Address
@@ -118,23 +141,4 @@ func (sb *Sandbox) dataPlane() *dataPlane {
 	sb.mu.Lock()
 	defer sb.mu.Unlock()
 	return sb.plane
-}
-
-// DialFrom connects to a listener's local address as a client at the IP address
-// from, which it states in a PROXY header. The header stops at the sandbox's
-// ELB. It works with a sandbox in another process too.
-func DialFrom(ctx context.Context, from, localAddress string) (net.Conn, error) {
-	source, err := netip.ParseAddr(from)
-	if err != nil {
-		return nil, fmt.Errorf("sandbox: the client needs an IP address: %w", err)
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", localAddress)
-	if err != nil {
-		return nil, err
-	}
-	near, far := conns.AddrPort(conn.LocalAddr()), conns.AddrPort(conn.RemoteAddr())
-	if err := conns.SendProxy(conn, netip.AddrPortFrom(source.Unmap(), near.Port()), far.Port()); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
 }

@@ -92,8 +92,9 @@ func (a *Authority) Pool() *x509.CertPool {
 	return pool
 }
 
-// Issue returns the server certificate whose common name is name.
-func (a *Authority) Issue(name string) (*tls.Certificate, error) {
+// Issue returns the server certificate whose common name is name. The first
+// call for a name fixes its hosts.
+func (a *Authority) Issue(name string, hosts []string) (*tls.Certificate, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var err error
@@ -103,7 +104,7 @@ func (a *Authority) Issue(name string) (*tls.Certificate, error) {
 			NotAfter:    time.Now().AddDate(1, 0, 0),
 			KeyUsage:    x509.KeyUsageDigitalSignature,
 			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-			DNSNames:    []string{"*." + world.Zone, world.Zone, "localhost"},
+			DNSNames:    hosts,
 			IPAddresses: []net.IP{loopback},
 		})
 	}

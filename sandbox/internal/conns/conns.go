@@ -1,5 +1,5 @@
-// Package conns holds the handling of connections that the sandbox's ELBs,
-// nodes and name server have in common.
+// Package conns holds the handling of connections that the sandbox's load
+// balancers, nodes and name server have in common.
 package conns
 
 import (
@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-
-	"github.com/pires/go-proxyproto"
 )
 
 // Quiet is the log for servers whose peers are expected to be cut off.
@@ -24,6 +22,22 @@ func Listen(preferred int) (*net.TCPListener, error) {
 	return listener, err
 }
 
+// ListenBoth is Listen for TCP and UDP on one port. It tries several, since one
+// that is free for TCP may be taken for UDP.
+func ListenBoth(port int) (tcp *net.TCPListener, udp net.PacketConn, err error) {
+	for range 10 {
+		if tcp, err = Listen(port); err != nil {
+			break
+		}
+		if udp, err = net.ListenPacket("udp4", tcp.Addr().String()); err == nil {
+			break
+		}
+		tcp.Close()
+		port = 0
+	}
+	return tcp, udp, err
+}
+
 // Port returns the port that a listener got.
 func Port(l *net.TCPListener) int { return int(AddrPort(l.Addr()).Port()) }
 
@@ -31,27 +45,6 @@ func Port(l *net.TCPListener) int { return int(AddrPort(l.Addr()).Port()) }
 func AddrPort(addr net.Addr) netip.AddrPort {
 	parsed, _ := netip.ParseAddrPort(addr.String())
 	return parsed
-}
-
-// AcceptProxy reads a PROXY header, if the connection starts with one, and
-// returns the source that it states. It waits for the peer's first bytes.
-func AcceptProxy(conn net.Conn) (rest net.Conn, source netip.AddrPort) {
-	proxied := proxyproto.NewConn(conn, proxyproto.WithPolicy(proxyproto.USE), proxyproto.SetReadHeaderTimeout(0))
-	if header := proxied.ProxyHeader(); header != nil && header.SourceAddr != nil {
-		source = AddrPort(header.SourceAddr)
-	}
-	return proxied, source
-}
-
-// SendProxy writes a version 1 PROXY header for a connection from source to a port.
-func SendProxy(w io.Writer, source netip.AddrPort, port uint16) error {
-	destination := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	if source.Addr().Is6() {
-		destination = netip.IPv6Loopback()
-	}
-	from, to := net.TCPAddrFromAddrPort(source), net.TCPAddrFromAddrPort(netip.AddrPortFrom(destination, port))
-	_, err := proxyproto.HeaderProxyFromAddrs(1, from, to).WriteTo(w)
-	return err
 }
 
 // ServeHTTP starts answering the requests on one connection, and closes it

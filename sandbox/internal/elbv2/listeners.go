@@ -74,7 +74,7 @@ func (in settings) secure(tx *world.Tx, l *listener) error {
 	}
 	if len(in.ALPNPolicy) > 0 {
 		l.ALPNPolicy = strings.Join(in.ALPNPolicy, ", ")
-		if _, ok := world.ALPNPolicies[l.ALPNPolicy]; !ok {
+		if !slices.Contains(world.ALPNPolicies, l.ALPNPolicy) {
 			return wire.Errorf("ALPNPolicyNotFound", "ALPN policy '%s' not found", l.ALPNPolicy)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -18,27 +19,33 @@ const (
 	maxHops = 8 // through aliases and CNAMEs, which may form a loop
 )
 
-var servicePattern = regexp.MustCompile(`^_(\d{1,5})\._tcp\.(.+)$`)
+var servicePattern = regexp.MustCompile(`^_(\d{1,5})\._(tcp|udp)\.(.+)$`)
 
-// resolver sees the zones from inside the seeded VPC, or from the internet.
+// resolver sees the zones from inside a seeded VPC, or from the internet. It
+// lasts for one query.
 type resolver struct {
-	*world.World
-	inVPC bool
+	home   world.Scope
+	worlds []*world.World
+	now    time.Time
+	rota   *rota
+	inVPC  bool
+	qtype  uint16 // of the query itself
 }
 
 // result is where a look-up ended.
 type result struct {
 	rcode   int
 	records []dns.RR
-	elb     *world.ELB // if the name leads to one
+	lb      *balancer // if the name leads to one
 }
 
-func answer(w *world.World, query *dns.Msg) *dns.Msg {
+func (r resolver) answer(query *dns.Msg) *dns.Msg {
 	reply := new(dns.Msg)
 	if len(query.Question) != 1 {
 		return reply.SetRcode(query, dns.RcodeFormatError)
 	}
-	r, q := resolver{w, fromVPC(query)}, query.Question[0]
+	q := query.Question[0]
+	r.inVPC, r.qtype = fromVPC(query), q.Qtype
 	found, ok := r.service(q)
 	if !ok {
 		found = r.resolve(q.Name, q.Qtype, maxHops)
@@ -57,19 +64,20 @@ func fromVPC(query *dns.Msg) bool {
 	})
 }
 
-// service answers SRV for _port._tcp.name with the ELB behind the name and that
-// listener's local port, which the A record of 127.0.0.1 cannot tell.
+// service answers SRV for _port._tcp.name or _port._udp.name with the load
+// balancer behind the name and that listener's local port, which the A record of
+// 127.0.0.1 cannot tell.
 func (r resolver) service(q dns.Question) (result, bool) {
 	match := servicePattern.FindStringSubmatch(strings.ToLower(q.Name))
 	if match == nil || q.Qtype != dns.TypeSRV {
 		return result{}, false
 	}
 	port, _ := strconv.Atoi(match[1]) // the pattern admits only digits
-	e := r.resolve(match[2], dns.TypeA, maxHops).elb
-	if e == nil || e.Listeners[int32(port)].Protocol == "" {
+	b := r.resolve(match[3], dns.TypeA, maxHops).lb
+	if b == nil || !b.listens(match[2], int32(port)) {
 		return result{}, false
 	}
-	return records(q.Name, elbTTL, "SRV", fmt.Sprintf("0 0 %d %s.", r.LocalPort(e.Name, int32(port)), e.DNSName)), true
+	return records(q.Name, elbTTL, "SRV", fmt.Sprintf("0 0 %d %s.", b.LocalPort(b.key, int32(port)), b.dnsName)), true
 }
 
 func (r resolver) resolve(asked string, qtype uint16, hops int) result {
@@ -79,7 +87,7 @@ func (r resolver) resolve(asked string, qtype uint16, hops int) result {
 	case hops == 0:
 		return result{rcode: dns.RcodeServerFailure}
 	case world.CanonicalZone(name) != "":
-		return r.resolveELB(asked, qtype)
+		return r.resolveBalancer(asked, qtype)
 	case zone == nil:
 		return result{rcode: dns.RcodeRefused}
 	}
@@ -91,48 +99,50 @@ func (r resolver) resolve(asked string, qtype uint16, hops int) result {
 	if len(sets) == 0 {
 		return result{}
 	}
-	set := slices.MaxFunc(sets, func(a, b world.Record) int { return cmp.Compare(a.Weight, b.Weight) })
+	set := r.choose(sets)
 	if set.IsAlias() {
 		target := r.resolve(set.Alias.DNSName, qtype, hops-1)
 		for _, record := range target.records {
 			record.Header().Name = asked
 		}
-		return result{records: target.records, elb: target.elb} // a dangling alias has no data
+		return result{records: target.records, lb: target.lb} // a dangling alias has no data
 	}
 	found := records(asked, set.TTL, set.Type, set.Values...)
 	if set.Type == "CNAME" && qtype != dns.TypeCNAME && len(set.Values) == 1 {
 		target := r.resolve(dns.Fqdn(set.Values[0]), qtype, hops-1)
-		found.records, found.elb = append(found.records, target.records...), target.elb
+		found.records, found.lb = append(found.records, target.records...), target.lb
 	}
 	return found
 }
 
-func (r resolver) resolveELB(asked string, qtype uint16) result {
-	name := strings.TrimPrefix(strings.ToLower(asked), "dualstack.")
-	for _, e := range r.ELBs {
-		if !strings.EqualFold(e.DNSName+".", name) {
-			continue
-		}
-		if qtype != dns.TypeA {
-			return result{}
-		}
-		found := records(asked, elbTTL, "A", "127.0.0.1")
-		found.elb = e
-		return found
+func (r resolver) resolveBalancer(asked string, qtype uint16) result {
+	b := r.balancerNamed(asked)
+	switch {
+	case b == nil:
+		return result{rcode: dns.RcodeNameError}
+	case qtype != dns.TypeA:
+		return result{}
 	}
-	return result{rcode: dns.RcodeNameError}
+	found := records(asked, elbTTL, "A", "127.0.0.1")
+	found.lb = b
+	return found
 }
 
 // zoneOf returns the most specific zone for a name. In the VPC a private zone
 // hides the public ones, even if it lacks the name.
 func (r resolver) zoneOf(name string) *world.HostedZone {
 	var private, public *world.HostedZone
-	for _, z := range world.Sorted(r.Zones) {
+	var zones []*world.HostedZone
+	for _, w := range r.worlds {
+		zones = append(zones, world.Sorted(w.Zones)...)
+	}
+	vpc := r.home.VPC()
+	for _, z := range zones {
 		best := &public
 		if z.Private {
 			best = &private
 		}
-		visible := !z.Private || r.inVPC && slices.Contains(z.VPCs, world.VPC)
+		visible := !z.Private || r.inVPC && slices.Contains(z.VPCs, vpc)
 		if visible && world.Within(name, z.Name) && (*best == nil || len(z.Name) > len((*best).Name)) {
 			*best = z
 		}

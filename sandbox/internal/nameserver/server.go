@@ -1,10 +1,11 @@
-// Package nameserver answers DNS queries for the sandbox's zones and ELBs.
+// Package nameserver answers DNS queries for the sandbox's zones and load
+// balancers.
 package nameserver
 
 import (
 	"errors"
 	"fmt"
-	"net"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -19,16 +20,18 @@ type Server struct {
 	servers []*dns.Server
 }
 
-// Start serves the current World, on the preferred port if that is free.
-func Start(preferred int, current func() *world.World) (*Server, error) {
-	tcp, udp, err := listen(preferred)
+// Start serves the current Worlds to a client in the VPC of home, on the
+// preferred port if that is free.
+func Start(preferred int, home world.Scope, worlds func() []*world.World) (*Server, error) {
+	tcp, udp, err := conns.ListenBoth(preferred)
 	if err != nil {
 		return nil, fmt.Errorf("open a local port for DNS: %w", err)
 	}
 	s := &Server{Port: conns.Port(tcp), Address: tcp.Addr().String(), servers: []*dns.Server{{Listener: tcp}, {PacketConn: udp}}}
+	turns := &rota{credit: map[string][]int64{}}
 	for _, server := range s.servers {
 		server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-			reply := answer(current(), query)
+			reply := resolver{home: home, worlds: worlds(), now: time.Now(), rota: turns}.answer(query)
 			if server.PacketConn != nil {
 				reply.Truncate(dns.MinMsgSize)
 			}
@@ -44,21 +47,6 @@ func Start(preferred int, current func() *world.World) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// listen tries several ports, since one that is free for TCP may be taken for UDP.
-func listen(port int) (tcp *net.TCPListener, udp net.PacketConn, err error) {
-	for range 10 {
-		if tcp, err = conns.Listen(port); err != nil {
-			break
-		}
-		if udp, err = net.ListenPacket("udp4", tcp.Addr().String()); err == nil {
-			break
-		}
-		tcp.Close()
-		port = 0
-	}
-	return tcp, udp, err
 }
 
 // Close stops the server.

@@ -1,6 +1,6 @@
 // Package node is the sample application behind every port of every instance.
 // It takes a connection with or without a PROXY header and TLS, and tells each
-// HTTP request what it saw.
+// HTTP request and each datagram what it saw.
 package node
 
 import (
@@ -24,6 +24,10 @@ const (
 
 // HoldPath is the path whose response stays open until its connection is cut.
 const HoldPath = "/hold"
+
+// ProxyVersionHeader is the response header with the version of the PROXY
+// header that the node got, if any.
+const ProxyVersionHeader = "Proxy-Protocol-Version"
 
 const answerFormat = "cluster=%s instance=%s port=%d client=%s via=%s tls=%t"
 
@@ -52,14 +56,28 @@ func Parse(line string) (a Answer, err error) {
 // Serve answers on a connection. In a, Client is the connection's own source.
 func Serve(conn net.Conn, a Answer, config *tls.Config) {
 	a.Via = ViaConnection
-	conn, source := conns.AcceptProxy(conn)
+	conn, source, version := conns.AcceptProxy(conn)
 	if source.IsValid() {
 		a.Client, a.Via = source.Addr().String(), ViaProxy
 	}
 	if conn, a.TLS = startsTLS(conn); a.TLS {
 		conn = tls.Server(conn, config)
 	}
-	conns.ServeHTTP(conn, a.reply)
+	conns.ServeHTTP(conn, func(w http.ResponseWriter, r *http.Request) {
+		if version != 0 {
+			w.Header().Set(ProxyVersionHeader, fmt.Sprint(version))
+		}
+		a.reply(w, r)
+	})
+}
+
+// Receive is Serve for one datagram.
+func Receive(datagram []byte, a Answer) Answer {
+	a.Via = ViaConnection
+	if source := conns.StatedSource(datagram); source.IsValid() {
+		a.Client, a.Via = source.Addr().String(), ViaProxy
+	}
+	return a
 }
 
 func (a Answer) reply(w http.ResponseWriter, r *http.Request) {

@@ -7,16 +7,18 @@ import (
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
 
+// fate tells whether a World ends a flow, and when; the zero time is now.
+type fate func(*world.World) (ends bool, at time.Time)
+
 // flow is an open connection, to a client or to a node, that a later World may end.
 type flow struct {
 	net.Conn
 	carrier *Carrier
-	// fate tells whether a World ends the flow, and when; the zero time is now.
-	fate  func(*world.World) (ends bool, at time.Time)
-	timer *time.Timer // guarded by carrier.mu
+	fate    fate
+	timer   *time.Timer // guarded by carrier.mu
 }
 
-func (c *Carrier) track(conn net.Conn, fate func(*world.World) (bool, time.Time)) net.Conn {
+func (c *Carrier) track(conn net.Conn, fate fate) net.Conn {
 	f := &flow{Conn: conn, carrier: c, fate: fate}
 	c.mu.Lock()
 	defer c.mu.Unlock()

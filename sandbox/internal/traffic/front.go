@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/lbaas-project/lbaas/sandbox/internal/conns"
@@ -45,29 +44,26 @@ func (c *Carrier) serve(d *door, socket *net.TCPConn) {
 	// The kernel has accepted the connection already, so the nearest thing to
 	// refusing it is a reset. That is what closing does until it is admitted.
 	_ = socket.SetLinger(0)
-	e, _, ok := d.find(c.World())
-	if !ok {
+	l, ok := d.find(c.World())
+	if !ok || !l.tcp {
 		socket.Close()
 		return
 	}
-	conn := c.track(socket, func(w *world.World) (bool, time.Time) {
-		_, _, ok := d.find(w)
-		return !ok, time.Time{}
-	})
-	conn, stated := conns.AcceptProxy(closeWhenIdle(conn, world.Seconds(e.Attributes.IdleTimeout)))
-	v := visit{c, d, cmp.Or(stated, assumedSource(e, socket))}
+	lasts := l.lasts
+	conn := c.track(socket, func(w *world.World) (bool, time.Time) { return !lasts(w), time.Time{} })
+	conn, stated, _ := conns.AcceptProxy(closeWhenIdle(conn, l.idle))
+	v := visit{c, d, cmp.Or(stated, l.assumedSource(socket.RemoteAddr()))}
 
 	w := c.World()
-	e, l, ok := d.find(w)
-	if !ok || !admits(w, e, d.port, v.client.Addr()) {
+	if l, ok = d.find(w); !ok || !l.tcp || !w.Welcomes(l.Placement, v.client.Addr(), "tcp", d.port) {
 		conn.Close()
 		return
 	}
-	if world.Secure(l.Protocol) {
-		conn = tls.Server(conn, c.frontTLS(e, d.port))
+	if l.certificate != nil {
+		conn = tls.Server(conn, c.serverTLS(l.versions, l.certificate))
 	}
 	admit := func() { _ = socket.SetLinger(-1) }
-	if world.SpeaksHTTP(l.Protocol) {
+	if l.byRequest {
 		admit()
 		conns.ServeHTTP(conn, v.forwardRequest)
 		return
@@ -83,34 +79,22 @@ func (c *Carrier) serve(d *door, socket *net.TCPConn) {
 	}
 }
 
-func assumedSource(e *world.ELB, socket net.Conn) netip.AddrPort {
+func (l listener) assumedSource(peer net.Addr) netip.AddrPort {
 	address := InternetClient
-	if e.Scheme == world.Internal {
+	if l.Scheme == world.Internal {
 		address = VPCClient
 	}
-	return netip.AddrPortFrom(netip.MustParseAddr(address), conns.AddrPort(socket.RemoteAddr()).Port())
+	return netip.AddrPortFrom(netip.MustParseAddr(address), conns.AddrPort(peer).Port())
 }
 
-// admits reports whether a client has a route to an ELB, and a rule that lets it in.
-func admits(w *world.World, e *world.ELB, port int32, client netip.Addr) bool {
-	routed := client.IsPrivate()
-	if e.Scheme == world.InternetFacing {
-		routed = slices.ContainsFunc(e.Subnets, func(id string) bool { return w.Subnets[id] != nil && w.Subnets[id].Public })
-	}
-	return routed && w.Admits(e.Groups, world.Source{Address: client}, port)
-}
-
-func (c *Carrier) frontTLS(e *world.ELB, port int32) *tls.Config {
-	config := c.serverTLS(e.Listeners[port].Certificate)
-	config.MinVersion = tls.VersionTLS10 + uint16(world.PredefinedTLSPolicies[e.TLSPolicy(port)])
-	return config
-}
-
-// serverTLS stops at TLS 1.2, as a Classic ELB does.
-func (c *Carrier) serverTLS(name string) *tls.Config {
+func (c *Carrier) serverTLS(versions world.TLSVersions, certificate func(serverName string) string) *tls.Config {
 	return &tls.Config{
-		MaxVersion:             tls.VersionTLS12,
+		MinVersion:             tls.VersionTLS10 + uint16(versions.Oldest),
+		MaxVersion:             tls.VersionTLS10 + uint16(versions.Newest),
 		SessionTicketsDisabled: true,
-		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.authority.Issue(name) },
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			arn := certificate(hello.ServerName)
+			return c.authority.Issue(arn, c.World().NamesOf(arn))
+		},
 	}
 }

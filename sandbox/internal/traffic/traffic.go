@@ -1,5 +1,5 @@
-// Package traffic makes the sandbox's ELBs carry connections, from a port on
-// 127.0.0.1 for each listener to the sample nodes.
+// Package traffic makes the sandbox's load balancers carry traffic, from a port
+// on 127.0.0.1 for each listener to the sample nodes.
 package traffic
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/lbaas-project/lbaas/sandbox/internal/world"
 )
 
-// Carrier carries the traffic of all ELBs. For each new World, Bind comes
-// before it is saved and Follow after.
+// Carrier carries the traffic of a sandbox's load balancers. For each new World,
+// Bind comes before it is saved and Follow after.
 type Carrier struct {
 	authority *ca.Authority
 	world     atomic.Pointer[world.World]
@@ -27,18 +27,13 @@ type Carrier struct {
 	closed bool
 }
 
-// front names a listener.
-type front struct {
-	elb  string
-	port int32
-}
-
 // door is the socket that stands for a front. It outlasts a deleted listener,
 // so that a re-created one has the same address.
 type door struct {
 	front
-	socket *net.TCPListener
-	turn   atomic.Uint64 // of the round robin
+	socket  *net.TCPListener
+	packets net.PacketConn // on the same port; nil for a Classic ELB
+	turn    atomic.Uint64  // of the round robin
 }
 
 // New returns a Carrier with no sockets yet.
@@ -61,9 +56,9 @@ func (c *Carrier) Bind(w *world.World) error {
 	}
 	var err error
 	// Remembered ports go first, lest one be handed out as free.
-	for name, ports := range maps.Clone(w.LocalPorts) {
+	for key, ports := range maps.Clone(w.LocalPorts) {
 		for port, local := range ports.ByFrontPort {
-			err = errors.Join(err, c.bind(w, front{name, port}, local))
+			err = errors.Join(err, c.bind(w, front{key, port}, local))
 		}
 	}
 	for name, e := range w.ELBs {
@@ -71,20 +66,45 @@ func (c *Carrier) Bind(w *world.World) error {
 			err = errors.Join(err, c.bind(w, front{name, port}, 0))
 		}
 	}
+	for name, n := range w.NLBs {
+		for port := range n.Listeners {
+			err = errors.Join(err, c.bind(w, front{world.NLBKey(name), port}, 0))
+		}
+	}
 	return err
 }
 
 func (c *Carrier) bind(w *world.World, f front, preferred int) error {
 	if c.doors[f] == nil {
-		socket, err := conns.Listen(preferred)
+		d, err := c.open(w, f, preferred)
 		if err != nil {
-			return fmt.Errorf("open a local port for %s:%d: %w", f.elb, f.port, err)
+			return fmt.Errorf("open a local port for %s:%d: %w", f.key, f.port, err)
 		}
-		c.doors[f] = &door{front: f, socket: socket}
-		go c.accept(c.doors[f])
+		c.doors[f] = d
 	}
-	w.SetLocalPort(f.elb, f.port, conns.Port(c.doors[f].socket))
+	w.SetLocalPort(f.key, f.port, conns.Port(c.doors[f].socket))
 	return nil
+}
+
+// open gives every door of an NLB both protocols, since a listener's can change.
+func (c *Carrier) open(w *world.World, f front, preferred int) (d *door, err error) {
+	d = &door{front: f}
+	if _, n := w.Balancer(f.key); n == nil {
+		d.socket, err = conns.Listen(preferred)
+	} else if d.socket, d.packets, err = conns.ListenBoth(preferred); err == nil {
+		go c.receive(d)
+	}
+	if err == nil {
+		go c.accept(d)
+	}
+	return d, err
+}
+
+func (d *door) close() {
+	d.socket.Close()
+	if d.packets != nil {
+		d.packets.Close()
+	}
 }
 
 // Follow makes traffic obey a World, and cuts what that World does not allow.
@@ -93,8 +113,8 @@ func (c *Carrier) Follow(w *world.World) {
 	defer c.mu.Unlock()
 	c.world.Store(w)
 	for f, d := range c.doors {
-		if w.ELBs[f.elb] == nil || c.closed {
-			d.socket.Close()
+		if !w.HasBalancer(f.key) || c.closed {
+			d.close()
 			delete(c.doors, f)
 		}
 	}
@@ -104,11 +124,11 @@ func (c *Carrier) Follow(w *world.World) {
 }
 
 // Address returns where a listener can be reached.
-func (c *Carrier) Address(elb string, port int32) (string, bool) {
+func (c *Carrier) Address(key string, port int32) (string, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := front{elb, port}
-	if _, _, ok := f.find(c.World()); !ok || c.doors[f] == nil {
+	f := front{key, port}
+	if _, ok := f.find(c.World()); !ok || c.doors[f] == nil {
 		return "", false
 	}
 	return c.doors[f].socket.Addr().String(), true
@@ -121,13 +141,4 @@ func (c *Carrier) Close() error {
 	c.mu.Unlock()
 	c.Follow(c.World())
 	return nil
-}
-
-func (f front) find(w *world.World) (*world.ELB, world.Listener, bool) {
-	e := w.ELBs[f.elb]
-	if e == nil {
-		return nil, world.Listener{}, false
-	}
-	l, ok := e.Listeners[f.port]
-	return e, l, ok
 }

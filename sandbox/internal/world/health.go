@@ -82,7 +82,7 @@ func (w *World) Settle(before *World, now time.Time, warmUp time.Duration) {
 	dropPassed(w.Held, now)
 	dropOrphans(w.Pools, w.ELBs)
 	dropOrphans(w.TargetPools, w.TargetGroups)
-	dropOrphans(w.LocalPorts, w.ELBs)
+	maps.DeleteFunc(w.LocalPorts, func(key string, _ *LocalPorts) bool { return !w.HasBalancer(key) })
 
 	changed := map[string]bool{}
 	groupChanged := func(id string) bool { return w.Groups[id] != before.Groups[id] }
@@ -127,6 +127,11 @@ func (w *World) checkInstances(e *ELB, now time.Time) *Pool[string] {
 		}
 		return Seconds(e.Attributes.DrainingTimeout)
 	})
+}
+
+// InService returns the instances that an ELB sends traffic to.
+func (w *World) InService(e *ELB, now time.Time) []string {
+	return slices.DeleteFunc(slices.Clone(e.Instances), func(id string) bool { return !w.Pools[e.Name].Members[id].InService(now) })
 }
 
 // HeedChecks makes the load balancers of a forked World finish provisioning

@@ -72,7 +72,9 @@ func (n *NLB) Clone() *NLB {
 }
 
 // Placement returns where the NLB stands in the network.
-func (n *NLB) Placement() Placement { return Placement{n.Scheme, n.Subnets, n.Groups, n.Addresses} }
+func (n *NLB) Placement() Placement {
+	return Placement{n.Scheme, n.Subnets, n.Groups, n.Addresses, len(n.Groups) == 0}
+}
 
 // Users returns the NLB whose listeners point at each target group, by name.
 func (s State) Users() map[string]*NLB {
@@ -136,11 +138,5 @@ var nlbTLSPolicies = map[TLSVersions][]string{
 	{3, 3}: {"TLS13-1-3-2021-06", "TLS13-1-3-FIPS-2023-04", "TLS13-1-3-PQ-2025-09"},
 }
 
-// ALPNPolicies gives the protocols that each policy offers, best first.
-var ALPNPolicies = map[string][]string{
-	"None":           nil,
-	"HTTP1Only":      {"http/1.1", "http/1.0"},
-	"HTTP2Only":      {"h2"},
-	"HTTP2Optional":  {"http/1.1", "http/1.0", "h2"},
-	"HTTP2Preferred": {"h2", "http/1.1", "http/1.0"},
-}
+// ALPNPolicies are those that a TLS listener can have.
+var ALPNPolicies = []string{"None", "HTTP1Only", "HTTP2Only", "HTTP2Optional", "HTTP2Preferred"}

@@ -11,10 +11,11 @@ type Placement struct {
 	Subnets   []string
 	Groups    []string
 	Addresses map[string]NLBAddress
+	Unguarded bool // it is an NLB without groups, which lets every client in
 }
 
 // Placement returns where the ELB stands in the network.
-func (e *ELB) Placement() Placement { return Placement{e.Scheme, e.Subnets, e.Groups, nil} }
+func (e *ELB) Placement() Placement { return Placement{e.Scheme, e.Subnets, e.Groups, nil, false} }
 
 // Interface returns a load balancer's own address and groups in a zone, if it
 // has a subnet there.
@@ -51,14 +52,13 @@ func (s State) Reach(p Placement, client netip.Addr, protocol string, t Target) 
 	return from.Address, ok && s.AdmitsProtocol(i.Groups, from, protocol, t.Port)
 }
 
-// Welcomes reports whether a client has a route to a load balancer and, if that
-// has groups, a rule that lets it in.
+// Welcomes reports whether a client has a route to a load balancer, and is let in.
 func (s State) Welcomes(p Placement, client netip.Addr, protocol string, port int32) bool {
 	routed := client.IsPrivate()
 	if p.Scheme == InternetFacing {
 		routed = slices.ContainsFunc(p.Subnets, func(id string) bool { return s.Subnets[id] != nil && s.Subnets[id].Public })
 	}
-	return routed && (len(p.Groups) == 0 || s.AdmitsProtocol(p.Groups, Source{Address: client}, protocol, port))
+	return routed && (p.Unguarded || s.AdmitsProtocol(p.Groups, Source{Address: client}, protocol, port))
 }
 
 // Host returns the subnet's nth address.

@@ -130,11 +130,22 @@ func (w *World) AddNode(id, cluster string, n int) string {
 }
 
 // AddCertificate adds an ACM certificate and returns its ARN.
-func (w *World) AddCertificate() string {
+func (w *World) AddCertificate(names []string) string {
 	sum := sha256.Sum256([]byte(w.NewID("certificate")))
 	arn := w.ARN("acm", fmt.Sprintf("certificate/%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
 	w.Certificates = append(w.Certificates, arn)
+	if len(names) > 0 {
+		w.CertificateNames[arn] = strings.Fields(strings.ToLower(strings.Join(names, " ")))
+	}
 	return arn
+}
+
+// NamesOf returns the host names that a certificate covers.
+func (w *World) NamesOf(arn string) []string {
+	if names, ok := w.CertificateNames[arn]; ok {
+		return names
+	}
+	return []string{"*." + Zone, Zone, "localhost"}
 }
 
 // AddElasticIP allocates an address and returns the allocation's id.

@@ -41,9 +41,11 @@ type World struct {
 	TargetPools map[string]*Pool[Target]
 	// Held tells until when a load balancer's leftover interfaces use each group.
 	Held map[string]time.Time
-	// LocalPorts, by ELB name, and DNSPort are where traffic was last carried.
+	// LocalPorts, by load balancer key, and DNSPort are where traffic was last carried.
 	LocalPorts map[string]*LocalPorts
 	DNSPort    int
+	// CertificateNames holds, by ARN, the names of certificates that have their own.
+	CertificateNames map[string][]string
 	// Serial counts the ids handed out, so that none is used twice.
 	Serial int
 }
@@ -121,6 +123,7 @@ func (w *World) Fork() *World {
 	f.Pools = cloneMap(w.Pools)
 	f.TargetPools = cloneMap(w.TargetPools)
 	f.LocalPorts = cloneMap(w.LocalPorts)
+	f.CertificateNames = cloneMap(w.CertificateNames)
 	f.Held = cloneMap(w.Held)
 	return &f
 }
