@@ -4,7 +4,11 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=-s -o /out/bin/ ./cmd/lbaas ./cmd/lbaas-agent \
+# What --version prints.
+ARG VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags="-s -X github.com/lbaas-project/lbaas/clients/internal/version.release=$VERSION" \
+    -o /out/bin/ ./cmd/lbaas ./cmd/lbaas-agent \
     && mkdir /out/data
 
 FROM scratch

@@ -22,7 +22,7 @@ import (
 
 const agentNamespace = "lbaas-system"
 
-// cluster is an API server with its own etcd, and the manifests of deploy/agent.
+// cluster is an API server with its own etcd, and the agent's chart installed.
 type cluster struct {
 	*site
 
@@ -55,8 +55,10 @@ func (s *site) cluster(name string) *cluster {
 		adminConfig: filepath.Join(dir, "admin"), agentConfig: filepath.Join(dir, "agent"), tokenFile: filepath.Join(dir, "token"),
 	}
 	rig.Check(s.t, os.WriteFile(c.adminConfig, env.KubeConfig, 0o600))
-	// The warnings include any breach of the restricted pod security standard.
-	c.kubectl("", "apply", "--warnings-as-errors", "-f", filepath.Join(rig.Root(), "deploy", "agent"))
+	c.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: agentNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}})
+	c.install("lbaas-agent", agentValues, "cluster="+name, "server="+s.server.Endpoints.GRPC)
 	c.writeAgentConfig()
 	c.register()
 	for _, instance := range sandbox.Nodes(name) {
@@ -100,6 +102,12 @@ func (c *cluster) kubectl(stdin string, args ...string) string {
 	cmd := exec.CommandContext(c.ctx, filepath.Join(kubeBin(c.t), "kubectl"), args...)
 	cmd.Env = []string{"KUBECONFIG=" + c.adminConfig, "HOME=" + filepath.Dir(c.adminConfig)}
 	return output(c.t, cmd, stdin)
+}
+
+// install installs a chart of deploy/, or changes some of its values.
+func (c *cluster) install(chart string, values ...string) {
+	c.t.Helper()
+	output(c.t, helm(c.t, c.adminConfig, values, "upgrade", "--install", "--reuse-values", "--namespace", agentNamespace, chart, chart), "")
 }
 
 func (c *cluster) create(object client.Object) {

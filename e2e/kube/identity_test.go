@@ -11,15 +11,20 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
-func TestAgentCallsWithItsServiceAccountToken(t *testing.T) {
-	c := newSite(t).cluster("blue")
+// registrationByAccount has a server trust the agent's service account.
+func (c *cluster) registrationByAccount() *lbaasv1.RegisterClusterRequest {
 	var discovery struct{ Issuer string }
-	rig.Check(t, json.Unmarshal([]byte(c.kubectl("", "get", "--raw", "/.well-known/openid-configuration")), &discovery))
-	rig.Must(c.server.RegisterCluster(c.ctx, &lbaasv1.RegisterClusterRequest{Cluster: "blue", ServiceAccount: &lbaasv1.ServiceAccount{
+	rig.Check(c.t, json.Unmarshal([]byte(c.kubectl("", "get", "--raw", "/.well-known/openid-configuration")), &discovery))
+	return &lbaasv1.RegisterClusterRequest{Cluster: c.name, ServiceAccount: &lbaasv1.ServiceAccount{
 		Issuer:  discovery.Issuer,
 		Subject: "system:serviceaccount:" + agentNamespace + ":lbaas-agent",
 		Jwks:    c.kubectl("", "get", "--raw", "/openid/v1/jwks"),
-	}}))(t)
+	}}
+}
+
+func TestAgentCallsWithItsServiceAccountToken(t *testing.T) {
+	c := newSite(t).cluster("blue")
+	rig.Must(c.server.RegisterCluster(c.ctx, c.registrationByAccount()))(t)
 
 	// This one is meant for the API server.
 	c.setToken(c.accountToken())

@@ -27,7 +27,7 @@ func kubeBin(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv(binVariable)
 	if dir == "" {
-		t.Skipf("set %s to a folder with kube-apiserver, etcd and kubectl, such as the one that .ci/tools prints", binVariable)
+		t.Skipf("set %s to a folder with kube-apiserver, etcd, kubectl and helm, such as the one that .ci/tools prints", binVariable)
 	}
 	return dir
 }

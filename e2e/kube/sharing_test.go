@@ -3,7 +3,6 @@ package kube
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -165,8 +164,8 @@ func TestSecretComesFromASecret(t *testing.T) {
 	c := newSite(t).cluster("blue")
 	a := c.startAgent("--log-level", "debug")
 	c.create(service("web", nodePort(30001), annotate("lbaas/secret-name", "lbaas-share")))
-	c.awaitCondition("web", "lbaas/Ready", "Refused", "may not read", "secret-access.yaml")
-	c.kubectl("", "apply", "-f", filepath.Join(rig.Root(), "deploy", "secret-access.yaml"))
+	c.awaitCondition("web", "lbaas/Ready", "Refused", "may not read")
+	c.install("lbaas-agent", "readableSecrets.default={lbaas-share}")
 	c.awaitCondition("web", "lbaas/Ready", "Refused", "no Secret default/lbaas-share")
 	rig.Check(t, rig.Same("ELBs with no secret", c.elbNames(), nil))
 

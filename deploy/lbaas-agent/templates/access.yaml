@@ -1,17 +1,10 @@
-# The agent's namespace, and all that it may do in the cluster.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: lbaas-system
-  labels:
-    pod-security.kubernetes.io/enforce: restricted
-    pod-security.kubernetes.io/warn: restricted
----
+# All that the agent may do. No name depends on the release's, so that Helm refuses
+# to install a second agent, which would work against the first.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: lbaas-agent
-  namespace: lbaas-system
+  namespace: {{ quote .Release.Namespace }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -48,14 +41,14 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: lbaas-agent
-    namespace: lbaas-system
+    namespace: {{ quote .Release.Namespace }}
 ---
 # Leader election.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: lbaas-agent
-  namespace: lbaas-system
+  namespace: {{ quote .Release.Namespace }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -72,7 +65,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: lbaas-agent
-  namespace: lbaas-system
+  namespace: {{ quote .Release.Namespace }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -80,4 +73,32 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: lbaas-agent
-    namespace: lbaas-system
+    namespace: {{ quote .Release.Namespace }}
+{{- range $namespace, $names := .Values.readableSecrets }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: lbaas-agent-secrets
+  namespace: {{ quote $namespace }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    # The schema refuses an empty list, which would stand for every Secret.
+    resourceNames: {{ toJson $names }}
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lbaas-agent-secrets
+  namespace: {{ quote $namespace }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: lbaas-agent-secrets
+subjects:
+  - kind: ServiceAccount
+    name: lbaas-agent
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}
