@@ -70,11 +70,11 @@ func (c *cluster) runServer(ordinal int, root string) *pod {
 	return p.awaitReady()
 }
 
-func (c *cluster) runAgent(values ...string) *pod {
+func (c *cluster) runAgent(values ...string) {
 	c.t.Helper()
 	c.install("lbaas-agent", values...)
 	template := installed[appsv1.Deployment](c, "lbaas-agent").Spec.Template
-	return c.run("lbaas-agent-0", template, c.t.TempDir(), "KUBECONFIG="+c.agentConfig).awaitReady()
+	c.run("lbaas-agent-0", template, c.t.TempDir(), "KUBECONFIG="+c.agentConfig).awaitReady()
 }
 
 func (p *pod) dial(options ...clients.Option) *clients.Client {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,20 @@ func TestChartsLintAndRefuseBadValues(t *testing.T) {
 		for change, want := range c.refusals {
 			wantRefusal(t, helm(t, os.DevNull, []string{c.good, change}, "template", chart), want)
 		}
+	}
+}
+
+func TestValuesInTheManualAreAccepted(t *testing.T) {
+	manual := rig.Must(os.ReadFile(filepath.Join(rig.Root(), "docs", "install.md")))(t)
+	args, rendered := []string{"template", "lbaas", "lbaas", "--namespace", "lbaas-system"}, ""
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1) {
+		file := filepath.Join(t.TempDir(), "values.yaml")
+		rig.Check(t, os.WriteFile(file, block[1], 0o600))
+		args = append(args, "--values", file) // each adds to the last
+		rendered = output(t, helm(t, os.DevNull, nil, args...), "")
+	}
+	if peers := ".lbaas-peers.lbaas-system.svc"; !strings.Contains(rendered, peers) || !strings.Contains(string(manual), peers) {
+		t.Errorf("the chart and the manual should both put the replicas under %s:\n%s", peers, rendered)
 	}
 }
 
