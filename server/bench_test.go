@@ -38,6 +38,7 @@ func BenchmarkUnchanged(b *testing.B) {
 		name := fmt.Sprintf("nodes=%d/owners=%d/", size.nodes, size.owners)
 		run := func(via string, call func() error) {
 			b.Run(name+via, func(b *testing.B) {
+				b.ReportAllocs()
 				for b.Loop() {
 					f.check(call())
 				}
