@@ -66,6 +66,12 @@ func TestAWSCLIWithSTS(t *testing.T) {
 	sh := newShell(t)
 	sh.gives("sts get-caller-identity", "[Account, starts_with(Arn, 'arn:aws:')]", sandbox.Account, true)
 	sh.fails("sts get-session-token", "InvalidAction", "GetSessionToken")
+
+	const other = "210987654321"
+	assume := "sts assume-role --role-session-name test --role-arn " + sh.sandbox.AddScope(other, "eu-west-1").AddRole("lbaas", "shared")
+	sh.fails(assume, "AccessDenied", "role/lbaas")
+	sh.gives(assume+" --external-id shared", "[AssumedRoleUser.Arn, Credentials.[type(AccessKeyId), type(SecretAccessKey), type(SessionToken), type(Expiration)]][]",
+		"arn:aws:sts::"+other+":assumed-role/lbaas/test", "string", "string", "string", "string")
 }
 
 func TestAWSCLIWithELB(t *testing.T) {
@@ -113,6 +119,65 @@ func TestAWSCLIWithELB(t *testing.T) {
 	sh.fails(web("delete-load-balancer-policy")+"--policy-name tls", "InvalidConfigurationRequest", "tls")
 	sh.do(web("delete-load-balancer"))
 	sh.fails("elb describe-load-balancers --load-balancer-names web", "LoadBalancerNotFound", "web")
+}
+
+func TestAWSCLIWithELBv2(t *testing.T) {
+	sh := newShell(t)
+	subnets, node, eip := sandbox.PublicSubnets(), sh.blue[0], sh.sandbox.AddElasticIP()
+	create := func(command, query string) string {
+		return sh.do("elbv2 create-"+command, "--query", query, "--output", "text")
+	}
+	mapping := " --subnet-mappings SubnetId=" + subnets[0] + ",AllocationId=" + eip
+
+	nlb := create("load-balancer --name web --type network --tags Key=old,Value=1 --security-groups "+sandbox.NodeGroup("blue")+mapping, "LoadBalancers[0].LoadBalancerArn")
+	group := create("target-group --name web --protocol TCP --port 30443 --vpc-id "+sandbox.VPC, "TargetGroups[0].TargetGroupArn")
+	ofNLB, ofGroup := " --load-balancer-arn "+nlb, " --target-group-arn "+group
+	listener := create("listener --protocol TLS --port 443 --certificates CertificateArn="+sandbox.Certificate+ofNLB+
+		" --default-actions Type=forward,TargetGroupArn="+group, "Listeners[0].ListenerArn")
+	ofListener, second := " --listener-arn "+listener, " --certificates CertificateArn="+sandbox.SecondCertificate
+
+	sh.gives("elbv2 set-subnets"+ofNLB+mapping+" SubnetId="+subnets[1], "[length(AvailabilityZones), IpAddressType]", 2, "ipv4")
+	sh.gives("elbv2 set-security-groups --security-groups "+sandbox.OfficeGroup+ofNLB, "SecurityGroupIds", sandbox.OfficeGroup)
+	sh.gives("elbv2 describe-load-balancers", `LoadBalancers[0].[LoadBalancerName, DNSName, CanonicalHostedZoneId, Scheme, VpcId, Type, State.Code, type(CreatedTime),
+SecurityGroups, AvailabilityZones[?ZoneName=='us-east-1a'].[SubnetId, LoadBalancerAddresses[0].AllocationId, type(LoadBalancerAddresses[0].IpAddress)][]][]`,
+		"web", sh.sandbox.State().NLBs["web"].DNSName, sandbox.NLBZoneID, "internet-facing", sandbox.VPC, "network", "active", "string", sandbox.OfficeGroup, subnets[0], eip, "string")
+
+	sh.do("elbv2 modify-target-group --health-check-protocol HTTP --health-check-port 10256 --health-check-path /healthz --matcher HttpCode=200" + ofGroup)
+	sh.gives("elbv2 describe-target-groups"+ofNLB, `TargetGroups[0].[TargetGroupName, Protocol, Port, VpcId, TargetType, LoadBalancerArns, HealthCheckEnabled, HealthCheckProtocol,
+HealthCheckPort, HealthCheckPath, Matcher.HttpCode, HealthCheckIntervalSeconds, HealthCheckTimeoutSeconds, HealthyThresholdCount, UnhealthyThresholdCount][]`,
+		"web", "TCP", 30443, sandbox.VPC, "instance", nlb, true, "HTTP", "10256", "/healthz", "200", 30, 10, 5, 2)
+	sh.do("elbv2 register-targets --targets Id=" + node + ",Port=31000" + ofGroup)
+	sh.do("elbv2 deregister-targets --targets Id=" + node + ",Port=31000" + ofGroup)
+	sh.gives("elbv2 describe-target-health"+ofGroup, "TargetHealthDescriptions[0].[Target.Id, Target.Port, HealthCheckPort, TargetHealth.State, TargetHealth.Reason]",
+		node, 31000, "10256", "draining", "Target.DeregistrationInProgress")
+
+	sh.gives("elbv2 add-listener-certificates"+second+ofListener, "Certificates[].CertificateArn", sandbox.SecondCertificate)
+	sh.gives("elbv2 describe-listener-certificates"+ofListener, "Certificates[].[CertificateArn, IsDefault][]", sandbox.Certificate, true, sandbox.SecondCertificate, false)
+	sh.do("elbv2 remove-listener-certificates" + second + ofListener)
+	sh.do("elbv2 modify-listener --alpn-policy HTTP1Only --ssl-policy " + defaultTLS + ofListener)
+	sh.gives("elbv2 describe-listeners"+ofNLB, `Listeners[0].[LoadBalancerArn, Protocol, Port, SslPolicy, AlpnPolicy, Certificates[0].CertificateArn,
+DefaultActions[0].[Type, TargetGroupArn, ForwardConfig.TargetGroups[0].TargetGroupArn]][]`,
+		nlb, "TLS", 443, defaultTLS, "HTTP1Only", sandbox.Certificate, "forward", group, group)
+	sh.gives("elbv2 modify-listener --protocol TCP"+ofListener, "Listeners[0].[Protocol, SslPolicy]", "TCP", nil)
+
+	for _, a := range []struct{ of, key, value string }{
+		{"load-balancer-attributes" + ofNLB, "load_balancing.cross_zone.enabled", "true"},
+		{"target-group-attributes" + ofGroup, "proxy_protocol_v2.enabled", "true"},
+		{"listener-attributes" + ofListener, "tcp.idle_timeout.seconds", "600"},
+	} {
+		sh.do("elbv2 modify-" + a.of + " --attributes Key=" + a.key + ",Value=" + a.value)
+		sh.gives("elbv2 describe-"+a.of, "Attributes[?Key=='"+a.key+"'].Value", a.value)
+	}
+	sh.do("elbv2 add-tags --tags Key=team,Value=shop --resource-arns " + nlb)
+	sh.do("elbv2 remove-tags --tag-keys old --resource-arns " + nlb)
+	sh.gives("elbv2 describe-tags --resource-arns "+nlb, "TagDescriptions[0].[ResourceArn, Tags[].[Key, Value][]][]", nlb, "team", "shop")
+	sh.gives("elbv2 describe-account-limits", "Limits[?Name=='network-load-balancers'].Max", "50")
+
+	sh.fails("elbv2 delete-target-group"+ofGroup, "ResourceInUse", group)
+	sh.do("elbv2 delete-listener" + ofListener)
+	sh.do("elbv2 delete-target-group" + ofGroup)
+	sh.do("elbv2 delete-load-balancer" + ofNLB)
+	sh.fails("elbv2 describe-load-balancers --names web", "LoadBalancerNotFound", "web")
 }
 
 func TestAWSCLIWithEC2(t *testing.T) {
@@ -166,4 +231,7 @@ func TestAWSCLIWithRoute53(t *testing.T) {
 	sh.gives(list, "ResourceRecordSets[?Type=='A'].[Name, AliasTarget.HostedZoneId, AliasTarget.DNSName][]", `\052.shop.example.com.`, sandbox.ELBZoneID, target)
 	sh.do(change("DELETE"))
 	sh.gives(list, "ResourceRecordSets[].Type", "NS", "SOA")
+
+	sh.do(strings.Replace(change("CREATE"), `"Type":"A"`, `"Type":"A","SetIdentifier":"east","Region":"us-east-1"`, 1))
+	sh.gives(list, "ResourceRecordSets[?Type=='A'].[SetIdentifier, Region, Weight] | [0]", "east", "us-east-1", nil)
 }
