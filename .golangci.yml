@@ -37,7 +37,7 @@ linters:
             - pkg: github.com/aws
               desc: only lbengine/cloud calls AWS, so that every call is paced
         sandbox-is-no-fallback:
-          files: ["!$test", "!**/cmd/**", "!**/e2e/**", "!**/sandbox/**"]
+          files: ["!$test", "!**/cmd/**", "!**/e2e/**", "!**/bench/**", "!**/sandbox/**"]
           deny:
             - pkg: github.com/lbaas-project/lbaas/sandbox
               desc: only commands and tests may reach the sandbox

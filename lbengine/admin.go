@@ -1,10 +1,10 @@
 package lbengine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/cenkalti/backoff/v5"
 
@@ -14,41 +14,52 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
+// ELBRef is how an admin names an ELB.
+type ELBRef struct {
+	Name string
+	VPC  string // needed unless just one scope holds the name, or it is in the server's own
+}
+
 // ShareELB puts a secret's tag on an ELB that the store does not hold, and
 // returns the tag once AWS shows it.
-func (e *Engine) ShareELB(ctx context.Context, name string, s model.Secret) (string, error) {
-	tag, err := e.ShareTag(ctx, s)
+func (e *Engine) ShareELB(ctx context.Context, ref ELBRef, text model.Secret) (string, error) {
+	s, err := e.siteFor(ref)
 	if err != nil {
 		return "", err
 	}
-	rivals, err := e.search(ctx, tag)
+	derived, err := s.resolve(ctx, model.Request{Secret: text})
 	if err != nil {
 		return "", err
 	}
-	b, held, err := e.lockELB(ctx, name)
+	tag := derived.tag
+	tagged, err := s.search(ctx, tag)
 	if err != nil {
 		return "", err
 	}
-	if rival := e.ledger.byTag[tag]; rival != nil {
+	b, held, err := e.lockELB(ctx, ref)
+	if err != nil {
+		return "", err
+	}
+	rivals, elb := namesAt(tagged), b.Handle()
+	if rival := e.ledger.holder(model.Config{ShareTag: tag}); rival != nil {
 		rivals = append(rivals, rival.Name)
 	}
-	tags := b.ELB.Tags
 	e.mu.Unlock()
-	switch rivals = model.Without(rivals, []string{name}); {
-	case tags[model.ShareTag] == tag:
+	switch rivals = model.Without(rivals, []string{ref.Name}); {
+	case elb.Tags[model.ShareTag] == tag:
 		return tag, nil
 	case rivals != nil:
 		return "", model.Problemf(model.Conflict, "secret", "it already belongs to load balancer %s; use another", rivals[0])
-	case held || tags[model.ShareTag] != "" && tags.Owners() != nil:
-		return "", model.Problemf(model.Conflict, "awsName", "%s has owners, who decide on its secret; change it in their claims", name)
+	case held || elb.Tags[model.ShareTag] != "" && elb.Tags.Owners() != nil:
+		return "", model.Problemf(model.Conflict, "awsName", "%s has owners, who decide on its secret; change it in their claims", ref.Name)
 	}
-	if err := e.applyDirectly(ctx, name, model.AddTags{Tags: model.Tags{model.ShareTag: tag}}); err != nil {
+	if err := s.applyDirectly(ctx, elb, model.AddTags{Tags: model.Tags{model.ShareTag: tag}}); err != nil {
 		return "", err
 	}
 	// A claim that came before the tag is visible would make a second ELB.
 	return backoff.Retry(ctx, func() (string, error) {
-		read, err := e.cloud.Tags(ctx, name)
-		if err == nil && read[name][model.ShareTag] != tag {
+		read, err := s.cloud.WithTags(ctx, elb)
+		if err == nil && (read == nil || read[0].Tags[model.ShareTag] != tag) {
 			err = errors.New("AWS has accepted the tag but does not show it yet; try again before you use the secret")
 		}
 		return tag, err
@@ -56,11 +67,12 @@ func (e *Engine) ShareELB(ctx context.Context, name string, s model.Secret) (str
 }
 
 // RemoveOwner removes an owner that is known only from a tag.
-func (e *Engine) RemoveOwner(ctx context.Context, name, owner string, dryRun bool) (*lbaasv1.RemoveOwnerResponse, error) {
-	b, held, err := e.lockELB(ctx, name)
+func (e *Engine) RemoveOwner(ctx context.Context, ref ELBRef, owner string, dryRun bool) (*lbaasv1.RemoveOwnerResponse, error) {
+	b, held, err := e.lockELB(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
+	s, name := b.site, ref.Name
 	next, untag, err := b.Dismiss(owner)
 	switch {
 	case err != nil:
@@ -82,15 +94,15 @@ func (e *Engine) RemoveOwner(ctx context.Context, name, owner string, dryRun boo
 	}
 	if untag.Keys != nil && !dryRun {
 		e.mu.Unlock()
-		if err := e.applyDirectly(ctx, name, untag); err != nil {
+		if err := s.applyDirectly(ctx, next.Handle(), untag); err != nil {
 			return nil, err
 		}
 		e.mu.Lock()
-		if b, held = e.ledger.lbs[name], e.ledger.lbs[name] != nil; held {
+		if b, held = s.lbs[name], s.lbs[name] != nil; held {
 			b.inbox.written = append(b.inbox.written, untag)
 			next = b.Party
 		} else {
-			e.inventory.add(next.ELB, !next.External)
+			s.inventory.add(next.ELB, !next.External)
 		}
 	}
 	if !held {
@@ -104,15 +116,21 @@ func (e *Engine) RemoveOwner(ctx context.Context, name, owner string, dryRun boo
 	return &lbaasv1.RemoveOwnerResponse{Changes: changeProtos(append(changes, result.changes...))}, result.problems.Err()
 }
 
-// Unclaimed returns the retained ELBs, and the orphans as of the last sweep.
+// Unclaimed returns the retained ELBs, and the orphans as of the last sweep. It
+// does not wait for a scope that has yet to be read, unless that is all of them.
 func (e *Engine) Unclaimed(ctx context.Context) ([]*lbaasv1.UnclaimedELB, error) {
-	if err := e.ready(ctx); err != nil {
-		return nil, err
+	select {
+	case <-e.started:
+	default:
+		if err := e.home.ready(ctx); err != nil {
+			return nil, err
+		}
 	}
 	var elbs []*lbaasv1.UnclaimedELB
-	add := func(name string, elb model.ELB, retained bool) {
+	add := func(s *site, name string, elb model.ELB, retained bool) {
 		elbs = append(elbs, &lbaasv1.UnclaimedELB{
 			AwsName:       name,
+			Scope:         scopeProto(s.scope),
 			DnsName:       elb.DNSName,
 			Retained:      retained,
 			ShareTag:      elb.Tags[model.ShareTag],
@@ -122,33 +140,38 @@ func (e *Engine) Unclaimed(ctx context.Context) ([]*lbaasv1.UnclaimedELB, error)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for name, b := range e.ledger.lbs {
-		if b.Claims == nil && b.Agreed.Retain && !b.External {
-			add(name, b.ELB, true)
+	for _, s := range e.ledger.sites {
+		for name, b := range s.lbs {
+			if b.Claims == nil && b.Agreed.Retain && !b.External {
+				add(s, name, b.ELB, true)
+			}
+		}
+		for name, elb := range s.inventory.orphans {
+			if s.isStranger(name) {
+				add(s, name, elb, false)
+			}
 		}
 	}
-	for name, elb := range e.inventory.orphans {
-		if e.ledger.isStranger(name) {
-			add(name, elb, false)
-		}
-	}
-	slices.SortFunc(elbs, func(a, b *lbaasv1.UnclaimedELB) int { return strings.Compare(a.AwsName, b.AwsName) })
+	slices.SortFunc(elbs, func(a, b *lbaasv1.UnclaimedELB) int {
+		return cmp.Or(cmp.Compare(a.AwsName, b.AwsName), cmp.Compare(a.Scope.Vpc, b.Scope.Vpc))
+	})
 	return elbs, nil
 }
 
 // DeleteUnclaimed deletes a retained or orphaned ELB.
-func (e *Engine) DeleteUnclaimed(ctx context.Context, name string, dryRun bool) (*lbaasv1.DeleteUnclaimedELBResponse, error) {
-	b, held, err := e.lockELB(ctx, name)
+func (e *Engine) DeleteUnclaimed(ctx context.Context, ref ELBRef, dryRun bool) (*lbaasv1.DeleteUnclaimedELBResponse, error) {
+	b, held, err := e.lockELB(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
+	s, name := b.site, ref.Name
 	claimed := model.Problemf(model.Conflict, "awsName", "%s has just been claimed, so it stays", name)
 	next, err := b.Abandon()
 	if err == nil && !held {
 		// Its records were lost with its claims, and must not be left dangling.
 		e.mu.Unlock()
-		next.Footprint.Records, err = e.cloud.AliasesTo(ctx, next.ELB)
-		if e.mu.Lock(); err == nil && !e.ledger.isStranger(name) {
+		next.Footprint.Records, err = s.zones.Load().AliasesTo(ctx, next.ELB)
+		if e.mu.Lock(); err == nil && !s.isStranger(name) {
 			err = claimed
 		}
 	}
@@ -167,30 +190,60 @@ func (e *Engine) DeleteUnclaimed(ctx context.Context, name string, dryRun bool) 
 }
 
 // applyDirectly makes a change that an admin asks for, outside any plan.
-func (e *Engine) applyDirectly(ctx context.Context, name string, change model.Change) error {
-	_, err := e.cloud.Apply(audit.Because(ctx, audit.Cause{LBs: []string{name}, Changes: []string{change.Summary().String()}}), name, change)
+func (s *site) applyDirectly(ctx context.Context, elb model.ELB, change model.Change) error {
+	_, err := s.cloud.Apply(audit.Because(ctx, audit.Cause{LBs: []string{elb.Name}, Changes: []string{change.Summary().String()}}), elb, change)
 	return err
+}
+
+func (e *Engine) siteFor(ref ELBRef) (*site, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if ref.VPC != "" {
+		if s := e.siteIn(ref.VPC); s != nil {
+			return s, nil
+		}
+		return nil, model.Problemf(model.NotFound, "vpc", "no cluster is registered in %s; `lbaas cluster list` shows the scopes", ref.VPC)
+	}
+	var vpcs []string
+	holder := e.home
+	for scope, s := range e.ledger.sites {
+		if s.lbs[ref.Name] != nil || s.inventory.orphans[ref.Name].Exists() {
+			holder, vpcs = s, append(vpcs, scope.VPC)
+		}
+	}
+	if len(vpcs) > 1 {
+		return nil, model.Problemf(model.Invalid, "vpc", "is missing, and %s each have an ELB named %s; give one", model.List(model.Union(vpcs)), ref.Name)
+	}
+	return holder, nil
 }
 
 // lockELB returns the LB of an ELB with e.mu held, or else an error. If the store
 // does not hold one, it is read from AWS and is not in the ledger.
-func (e *Engine) lockELB(ctx context.Context, name string) (b *balancer, held bool, err error) {
-	if err := e.ready(ctx); err != nil {
-		return nil, false, err
+func (e *Engine) lockELB(ctx context.Context, ref ELBRef) (b *balancer, held bool, err error) {
+	s, err := e.siteFor(ref)
+	if err == nil {
+		err = s.ready(ctx)
+	}
+	var named []model.ELB
+	if err == nil && s.lacks(ref.Name) {
+		named, err = s.cloud.Named(ctx, ref.Name)
 	}
 	var r reading
-	if len(e.strangers([]string{name})) > 0 {
-		if r, err = e.read(ctx, name); err != nil {
-			return nil, false, err
-		}
+	if len(named) > 1 {
+		err = model.Problemf(model.Conflict, "awsName", "%s has a Classic ELB and an NLB named %s, and lbaas tells them apart by name alone; use AWS's own tools", s.scope.VPC, ref.Name)
+	} else if named != nil {
+		r, err = s.read(ctx, named[0].Locator())
+	}
+	if err != nil {
+		return nil, false, err
 	}
 	e.mu.Lock()
-	if b := e.ledger.lbs[name]; b != nil {
+	if b := s.lbs[ref.Name]; b != nil {
 		return b, true, nil
 	}
-	if !r.ELB.Exists() || !e.ledger.isStranger(name) {
+	if !r.ELB.Exists() || !s.isStranger(ref.Name) {
 		e.mu.Unlock()
-		return nil, false, model.Problemf(model.NotFound, "awsName", "%s has no Classic ELB named %s; check the name", e.cloud.Scope.VPC, name)
+		return nil, false, model.Problemf(model.NotFound, "awsName", "%s has no ELB named %s; check the name, and give the VPC if it is another", s.scope.VPC, ref.Name)
 	}
-	return newBalancer(share.Found(e.cloud.Deployment, r.ELB, model.Request{}), r), false, nil
+	return s.newBalancer(share.Found(s.scope, s.cloud.Deployment, r.ELB, model.Request{}), r), false, nil
 }

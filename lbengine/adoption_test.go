@@ -113,8 +113,8 @@ func TestAGuessedUIDStealsNothing(t *testing.T) {
 	})
 }
 
-func TestLookingForAnELBToAdoptCostsOneCall(t *testing.T) {
-	for adoption, want := range map[lbaasv1.Adoption]int{lbaasv1.Adoption_ADOPTION_UNSPECIFIED: 7, lbaasv1.Adoption_ADOPTION_SKIPPED: 6} {
+func TestLookingForAnELBToAdoptCostsOneCallPerKind(t *testing.T) {
+	for adoption, want := range map[lbaasv1.Adoption]int{lbaasv1.Adoption_ADOPTION_UNSPECIFIED: 8, lbaasv1.Adoption_ADOPTION_SKIPPED: 6} {
 		t.Run(adoption.String(), func(t *testing.T) {
 			scenario(t, func(f *fixture) {
 				f.ensure(web("blue").named("first"))

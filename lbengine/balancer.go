@@ -11,6 +11,8 @@ import (
 
 // balancer is one LB in memory.
 type balancer struct {
+	site *site
+
 	// Guarded by Engine.mu.
 	snapshot
 	inbox inbox
@@ -19,8 +21,8 @@ type balancer struct {
 	memory memory
 }
 
-func newBalancer(party share.Party, r reading) *balancer {
-	b := &balancer{snapshot: snapshot{Party: party, front: r.Front}}
+func (s *site) newBalancer(party share.Party, r reading) *balancer {
+	b := &balancer{site: s, snapshot: snapshot{Party: party, front: r.Front}}
 	b.memory.see(r)
 	return b
 }
@@ -65,7 +67,7 @@ func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan
 	done := make(chan outcome, 1)
 	b.inbox.waiters = append(b.inbox.waiters, done)
 	b.inbox.cluster, b.inbox.calls = cluster, append(b.inbox.calls, audit.CauseOf(ctx).Calls...)
-	e.queue.Add(b.Name)
+	b.site.queue.Add(b.Name)
 	return done
 }
 
@@ -74,7 +76,7 @@ func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan
 func (e *Engine) edit(b *balancer, next share.Party) {
 	e.ledger.save(b, next)
 	b.inbox.edited, b.pending = true, true
-	e.queue.Forget(b.Name)
+	b.site.queue.Forget(b.Name)
 	e.publish(b.Party)
 }
 
@@ -84,7 +86,7 @@ func (e *Engine) carryOut(ctx context.Context, b *balancer, next share.Party, cl
 	if dryRun {
 		current, w := b.snapshot, e.wishesOf(next)
 		e.mu.Unlock()
-		return e.preview(cloud.OnBehalfOf(ctx, cluster), current, w)
+		return b.site.preview(cloud.OnBehalfOf(ctx, cluster), current, w)
 	}
 	e.edit(b, next)
 	done := e.submit(ctx, b, cluster)

@@ -8,25 +8,8 @@ import (
 	"strings"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
-
-// RegisterCluster adds a cluster or replaces its settings.
-func (e *Engine) RegisterCluster(ctx context.Context, settings model.Cluster) (*lbaasv1.Cluster, error) {
-	if id := settings.ELBSecurityGroup; id != "" {
-		if err := e.verifyGroups(cloud.OnBehalfOf(ctx, settings.Name), "elbSecurityGroup", []string{id}); err != nil {
-			return nil, err
-		}
-	}
-	e.mu.Lock()
-	cluster := e.ledger.cluster(settings.Name)
-	cluster.DNSSuffixes, cluster.ELBSecurityGroup = settings.DNSSuffixes, settings.ELBSecurityGroup
-	cluster.Allowance, cluster.ServiceAccount = settings.Allowance, settings.ServiceAccount
-	e.ledger.saveCluster(cluster)
-	view := e.clusterView(cluster, len(e.claimsOf(cluster.Name)))
-	return view, e.unlock().Wait(ctx)
-}
 
 // Clusters returns all clusters, by name.
 func (e *Engine) Clusters() []*lbaasv1.Cluster {
@@ -62,20 +45,23 @@ func (e *Engine) RebindCluster(ctx context.Context, name, uid string) (*lbaasv1.
 	}
 	cluster.UID, cluster.FormerUID, cluster.Nodes = uid, cmp.Or(old.UID, old.FormerUID), nil
 	e.ledger.saveCluster(cluster)
+	view := e.clusterView(cluster, len(claims))
 	_, err = e.forEachLB(ctx, claims, e.editClaim(func(c *model.Claim) {
 		c.Confined = c.Confined || c.FollowsNodes() && old.Confined
 		c.Spec.InstanceIDs, c.Unbound, c.Revision = c.Instances(old), true, e.ledger.nextRevision()
 	}))
-	return e.clusterView(cluster, len(claims)), err
+	return view, err
 }
 
 // ReleaseCluster forgets a cluster and, with force, deletes its claims.
 func (e *Engine) ReleaseCluster(ctx context.Context, name string, force bool) (*lbaasv1.ReleaseClusterResponse, error) {
-	if err := e.ready(ctx); err != nil {
-		return nil, err
-	}
+	unread := e.siteOf(name).ready(ctx)
 	e.mu.Lock()
 	claims := e.claimsOf(name)
+	if claims != nil && unread != nil { // without claims, even a scope that is out of reach can be left
+		e.mu.Unlock()
+		return nil, unread
+	}
 	if claims != nil && !force {
 		e.mu.Unlock()
 		return nil, model.Problemf(model.Conflict, "cluster", "%s still has claims (%s); delete them, or release it with force", name, model.List(namesOf(claims)))
@@ -99,7 +85,7 @@ func (e *Engine) ReleaseCluster(ctx context.Context, name string, force bool) (*
 
 // lockCluster returns a registered cluster with e.mu held, or else an error.
 func (e *Engine) lockCluster(ctx context.Context, name string) (model.Cluster, error) {
-	if err := e.ready(ctx); err != nil {
+	if err := e.siteOf(name).ready(ctx); err != nil {
 		return model.Cluster{}, err
 	}
 	e.mu.Lock()
@@ -177,10 +163,13 @@ func namesOf(claims []model.Claim) []string {
 	return model.Map(claims, func(c model.Claim) string { return c.Key.String() })
 }
 
+// clusterView needs e.mu.
 func (e *Engine) clusterView(c model.Cluster, claims int) *lbaasv1.Cluster {
+	s := e.ledger.site(c.Scope)
 	return &lbaasv1.Cluster{
 		Name:             c.Name,
-		Scope:            scopeProto(e.cloud.Scope),
+		Scope:            scopeProto(s.scope),
+		Access:           &lbaasv1.Access{RoleArn: s.access.Role.ARN, DnsRoleArn: s.access.DNSRole.ARN},
 		DnsSuffixes:      c.DNSSuffixes,
 		ElbSecurityGroup: c.ELBSecurityGroup,
 		NodeCount:        int32(len(c.Nodes)),

@@ -81,7 +81,7 @@ func TestFiftyLBsAreReadInBulkAndShareOneInstanceLookUp(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		f.ensureMany(50, web("blue"))
 		calls := f.calls(f.restart)
-		equal(f, fmt.Sprint("calls of a restart: ", actions(calls)), len(calls), 10)
+		equal(f, fmt.Sprint("calls of a restart: ", actions(calls)), len(calls), 11)
 
 		grown := append(sandbox.Nodes("blue"), f.aws.AddInstances("blue", 1)...)
 		calls = f.calls(func() { equal(f, "updated", f.setNodes("blue", grown...).UpdatedLbs, 50) })

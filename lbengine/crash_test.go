@@ -141,18 +141,18 @@ func TestAnHourWithoutAWS(t *testing.T) {
 func TestAPausedLBIsLeftAloneUntilItIsResumed(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		lb := f.ensure(web("blue"))
-		f.check(f.engine.Pause(f.Context(), lb.AwsName))
+		f.check(f.engine.Pause(f.Context(), refOf(lb)))
 		f.aws.Edit(func(s *sandbox.State) { s.ELBs[lb.AwsName].Attributes.IdleTimeout = 5 })
 		equal(f, "writes", f.writes(func() {
 			f.unfulfilled(web("blue").ports(80, 31080), model.Conflict, "lbaas elb resume "+lb.AwsName)
 			f.restart()
 			f.sweep()
-			_, err := f.engine.Resume(f.Context(), lb.AwsName, true)
+			_, err := f.engine.Resume(f.Context(), refOf(lb), true)
 			f.check(err)
 		}), nil)
 		equal(f, "state", f.describe(web("blue")).State, paused)
 
-		_, err := f.engine.Resume(f.Context(), lb.AwsName, false)
+		_, err := f.engine.Resume(f.Context(), refOf(lb), false)
 		f.check(err)
 		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:31080"})
 		equal(f, "idle timeout", f.elb(lb).Attributes.IdleTimeout, 60)

@@ -24,14 +24,15 @@ type Deletion struct {
 // last owner, security groups. With an error and a response too, the claim is
 // dropped and its removal goes on.
 func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBResponse, error) {
-	if err := e.ready(ctx); err != nil {
+	s := e.siteOf(req.Key.Cluster)
+	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}
 	e.mu.Lock()
-	b, next, err := e.withoutClaim(req)
+	b, next, err := s.withoutClaim(req)
 	if b == nil && err == nil && req.Unclaimed && e.ledger.homes[req.Key] == nil {
 		e.mu.Unlock()
-		if b, next, err = e.lockUnclaimed(cloud.OnBehalfOf(ctx, req.Key.Cluster), req.Caller); err != nil {
+		if b, next, err = s.lockUnclaimed(cloud.OnBehalfOf(ctx, req.Key.Cluster), req.Caller); err != nil {
 			return nil, err
 		}
 	}
@@ -51,13 +52,13 @@ func (e *Engine) Delete(ctx context.Context, req Deletion) (*lbaasv1.DeleteLBRes
 
 // withoutClaim returns the LB that a deletion concerns, if any, and what that
 // should then be. It needs e.mu.
-func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
-	claim, b := e.ledger.claim(req.Key)
-	switch _, err := e.ledger.clusterOf(req.Caller); {
+func (s *site) withoutClaim(req Deletion) (*balancer, share.Party, error) {
+	claim, b := s.ledger.claim(req.Key)
+	switch _, err := s.clusterOf(req.Caller); {
 	case err != nil:
 		return nil, share.Party{}, err
 	case b == nil:
-		if b = e.ledger.tombstone(req.Key, nil); b == nil {
+		if b = s.ledger.tombstone(req.Key, nil); b == nil {
 			return nil, share.Party{}, nil
 		}
 		return b, b.Party, nil
@@ -67,40 +68,40 @@ func (e *Engine) withoutClaim(req Deletion) (*balancer, share.Party, error) {
 	next := b.Without(req.Key)
 	if claim.Restored {
 		// No pass has noted its instances as lbaas's to remove.
-		next.Footprint.Instances = model.Union(next.Footprint.Instances, claim.Instances(e.ledger.cluster(req.Key.Cluster)))
+		next.Footprint.Instances = model.Union(next.Footprint.Instances, claim.Instances(s.ledger.cluster(req.Key.Cluster)))
 	}
 	return b, next, checkEtag(req.Etag, claim)
 }
 
 // lockUnclaimed is withoutClaim for a claim that only AWS's tags tell of. Unless it
 // fails, it returns with e.mu held.
-func (e *Engine) lockUnclaimed(ctx context.Context, caller model.Caller) (*balancer, share.Party, error) {
+func (s *site) lockUnclaimed(ctx context.Context, caller model.Caller) (*balancer, share.Party, error) {
 	req := petition{Request: model.Request{Caller: caller}}
 	var err error
-	if req.lead, err = e.trace(ctx, req.Request); err != nil {
+	if req.lead, err = s.trace(ctx, req.Request); err != nil {
 		return nil, share.Party{}, err
 	}
-	e.mu.Lock()
-	b := e.ownLB(req)
+	s.mu.Lock()
+	b := s.ownLB(req)
 	if b == nil {
 		return nil, share.Party{}, nil
 	}
 	left := b.Without(caller.Key)
-	e.mu.Unlock()
+	s.mu.Unlock()
 
 	// What the claim had added is known only from AWS as well.
 	var aliases []model.RecordName
-	instances, err := e.cloud.Instances(ctx, left.ELB.Instances)
+	instances, err := s.cloud.Instances(ctx, left.ELB.Instances)
 	if err == nil && left.Ownerless() && !adopting(left) {
-		aliases, err = e.cloud.AliasesTo(ctx, left.ELB)
+		aliases, err = s.zones.Load().AliasesTo(ctx, left.ELB)
 	}
 	if err != nil {
 		return nil, share.Party{}, err
 	}
 	own := model.Without(left.ELB.Instances, model.Foreign(left.ELB.Instances, instances, caller.Key.Cluster))
 
-	e.mu.Lock()
-	if b = e.ownLB(req); b == nil || e.ledger.homes[caller.Key] != nil {
+	s.mu.Lock()
+	if b = s.ownLB(req); b == nil || s.ledger.homes[caller.Key] != nil {
 		return nil, share.Party{}, nil
 	}
 	next := b.Without(caller.Key)

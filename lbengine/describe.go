@@ -13,36 +13,48 @@ import (
 
 // Describe returns a claim's LB from memory or, with live, as AWS has it now.
 func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*lbaasv1.LB, error) {
-	s, ok := e.snapshotOf(key)
-	if !ok {
+	e.mu.Lock()
+	b := e.ledger.lbOf(key)
+	if b == nil {
+		e.mu.Unlock()
 		return nil, noSuchClaim(key)
 	}
+	current := b.snapshot
 	if !live {
-		return s.view(key), nil
+		e.mu.Unlock()
+		return current.view(key), nil
 	}
+	w := e.wishesOf(b.Party)
+	e.mu.Unlock()
 
 	var health []model.Health
 	g, ctx := errgroup.WithContext(cloud.OnBehalfOf(ctx, key.Cluster))
 	g.Go(func() (err error) {
-		if health, err = e.cloud.Health(ctx, s.Name); err != nil && model.KindOf(err) == model.Stale {
+		if health, err = b.site.cloud.Health(ctx, w.Handle()); err != nil && model.KindOf(err) == model.Stale {
 			return nil // there is no ELB, which the other read will show
 		}
 		return err
 	})
-	var now model.Observed
-	g.Go(func() (err error) { now, err = e.cloud.Read(ctx, s.Name); return err })
+	var now reading
+	g.Go(func() (err error) { now, err = b.site.readLB(ctx, w.Party); return err })
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	if s.ELB.Exists() && !now.ELB.Exists() {
-		s.problems = slices.Concat(s.problems, model.Problems{
+	if current.ELB.Exists() && !now.ELB.Exists() {
+		current.problems = slices.Concat(current.problems, model.Problems{
 			model.Problemf(model.Unavailable, "load balancer", "AWS does not show it; if that lasts, the next sweep deals with it"),
 		})
 	}
-	s.ELB = now.ELB
-	lb := s.view(key)
+	current.ELB = now.ELB
+	clusters := map[string]string{} // by instance
+	for _, claim := range w.Claims {
+		for _, id := range claim.Instances(w.clusters[claim.Key.Cluster]) {
+			clusters[id] = claim.Key.Cluster
+		}
+	}
+	lb := current.view(key)
 	lb.InstanceHealth = model.Map(health, func(h model.Health) *lbaasv1.InstanceHealth {
-		return &lbaasv1.InstanceHealth{InstanceId: h.InstanceID, State: h.State, Reason: h.Reason}
+		return &lbaasv1.InstanceHealth{InstanceId: h.InstanceID, State: h.State, Reason: h.Reason, Cluster: clusters[h.InstanceID]}
 	})
 	return lb, nil
 }
@@ -85,11 +97,8 @@ func (e *Engine) keys(cluster string) []model.ClaimKey {
 func (e *Engine) snapshotOf(key model.ClaimKey) (snapshot, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	b := e.ledger.homes[key]
-	if b == nil {
-		if b = e.ledger.tombstone(key, nil); b == nil {
-			return snapshot{}, false
-		}
+	if b := e.ledger.lbOf(key); b != nil {
+		return b.snapshot, true
 	}
-	return b.snapshot, true
+	return snapshot{}, false
 }

@@ -19,11 +19,15 @@ type wishes struct {
 	share.Party
 
 	clusters map[string]model.Cluster
+	dnsTags  map[string]string // by share tag
 }
 
 // wishesOf needs e.mu.
 func (e *Engine) wishesOf(party share.Party) wishes {
-	w := wishes{party, map[string]model.Cluster{}}
+	w := wishes{party, map[string]model.Cluster{}, map[string]string{}}
+	for _, tag := range party.ShareTags() {
+		w.dnsTags[tag] = e.ledger.secrets[tag].dnsTag
+	}
 	for _, claim := range party.Claims {
 		w.clusters[claim.Key.Cluster] = e.ledger.cluster(claim.Key.Cluster)
 	}
@@ -40,23 +44,24 @@ type draft struct {
 
 // draft plans for an LB, given its ELB and front group. All else comes from
 // caches. A plan that is to be carried out must reserve what it builds on.
-func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reserve bool) (draft, error) {
+func (s *site) draft(ctx context.Context, w wishes, have model.Observed, reserve bool) (draft, error) {
 	if !w.Guest() {
 		w.Footprint.Instances = w.ELB.Instances // in case an unknown owner has joined since
 	}
 	w.ELB = have.ELB
 	party := w.Agree()
-	instances, err := e.cloud.Instances(ctx, party.Candidates(w.clusters))
+	instances, err := s.cloud.Instances(ctx, party.Candidates(w.clusters))
 	if err != nil {
 		return draft{}, err
 	}
 	want, problems := party.Merge(share.Fleet{Clusters: w.clusters, Instances: instances})
-	if have.Subnets, err = e.cloud.Subnets(ctx); err != nil {
+	want.DNSTag = w.dnsTags[want.ShareTag]
+	if have.Subnets, err = s.cloud.Subnets(ctx); err != nil {
 		return draft{}, err
 	}
 
 	if party.Adopted() {
-		if have.FormerGroup, err = e.formerGroup(ctx, have.ELB); err != nil {
+		if have.FormerGroup, err = s.formerGroup(ctx, have.ELB); err != nil {
 			return draft{}, err
 		}
 	}
@@ -64,24 +69,27 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 	need := nodeaccess.Need{
 		LB:          want.Name,
 		FrontGroup:  want.HasFrontGroup() && !want.External,
-		FrontIsGlue: plan.FrontIsGlue(want, have.ELB, e.nodes.BackendGroup()),
+		FrontIsGlue: plan.FrontIsGlue(want, have.ELB, s.nodes.BackendGroup()),
 		NodeGroups:  want.NodeGroups(),
 		FormerGlue:  have.FormerGroup != "",
 	}
+	if have.ELB.Groupless() {
+		need = nodeaccess.Need{LB: want.Name} // its rules are its own
+	}
 	if reserve {
-		if err := e.nodes.Reserve(ctx, need); err != nil {
+		if err := s.nodes.Reserve(ctx, need); err != nil {
 			return draft{}, err
 		}
 	}
-	have.BackendGroup, have.Admitting = e.nodes.BackendGroup(), e.nodes.Admitting(need)
+	have.BackendGroup, have.Admitting = s.nodes.BackendGroup(), s.nodes.Admitting(need)
 
 	// Trouble in Route 53 must not hold up the ELB.
-	slots, unplaced, err := e.zones.Slots(ctx, want)
+	slots, unplaced, err := s.zones.Load().Slots(ctx, want)
 	if err != nil {
 		unplaced, have.SlotsUnknown = model.Problems{about(allHostnames, err)}, true
 	}
 	have.Slots = model.Map(slots, func(slot model.Slot) model.Slot {
-		slot.Yields = slot.Private && slot.Alias != model.Alias{} && !slot.PointsAt(have.ELB) && e.isPublic(slot.Alias.Address())
+		slot.Yields = slot.Private && slot.Alias != model.Alias{} && !slot.PointsAt(have.ELB) && s.isPublic(slot.Alias.Address())
 		return slot
 	})
 
@@ -91,22 +99,22 @@ func (e *Engine) draft(ctx context.Context, w wishes, have model.Observed, reser
 }
 
 // preview returns the outcome that a pass would have if AWS refused nothing.
-func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outcome, error) {
+func (s *site) preview(ctx context.Context, current snapshot, w wishes) (outcome, error) {
 	have := model.Observed{ELB: w.ELB, Front: current.front}
 	if current.pending || current.Paused || current.problems.Err() != nil {
-		r, err := e.read(ctx, current.Name)
+		r, err := s.readLB(ctx, current.Party)
 		if err != nil {
 			return outcome{}, err
 		}
 		have = r.Observed
 	}
-	d, err := e.draft(ctx, w, have, false)
+	d, err := s.draft(ctx, w, have, false)
 	if err != nil {
 		return outcome{}, err
 	}
 	result := snapshot{Party: w.Party, hostnames: plan.Hostnames(d.Result), problems: d.Problems}
 	result.ELB, result.Leaving = d.Result.ELB, nil
-	if !have.ELB.Exists() && current.Claims == nil {
+	if !have.ELB.Exists() && current.Claims == nil && w.Agreed.Name == "" {
 		result.Name = "" // the real one is drawn anew
 	}
 	// Nothing was stored, so the etags that count are still the old ones.
@@ -120,10 +128,10 @@ func (e *Engine) preview(ctx context.Context, current snapshot, w wishes) (outco
 
 // formerGroup returns the group that cloud-provider-aws made for an ELB, if the
 // ELB still carries it.
-func (e *Engine) formerGroup(ctx context.Context, elb model.ELB) (string, error) {
-	groups, err := e.cloud.Groups(ctx, elb.Groups)
+func (s *site) formerGroup(ctx context.Context, elb model.ELB) (string, error) {
+	groups, err := s.cloud.Groups(ctx, elb.Groups)
 	for id, group := range groups {
-		if group.Name == model.AdoptedGroupPrefix+elb.Name {
+		if group.CameWith(elb) {
 			return id, nil
 		}
 	}
@@ -134,7 +142,7 @@ func (e *Engine) formerGroup(ctx context.Context, elb model.ELB) (string, error)
 func (e *Engine) isPublic(address string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, b := range e.ledger.lbs {
+	for b := range e.ledger.balancers {
 		if !b.Agreed.Internal && (strings.EqualFold(b.ELB.DNSName, address) || slices.Contains(b.Footprint.Addresses, address)) {
 			return true
 		}

@@ -22,10 +22,10 @@ func (e *Engine) DrainCluster(ctx context.Context, name string) (*lbaasv1.DrainC
 	parties := model.Map(claims, func(c model.Claim) wishes { return e.wishesOf(e.ledger.homes[c.Key].Party) })
 	e.mu.Unlock()
 
-	obstacles := make([]string, len(claims))
+	s, obstacles := e.siteOf(name), make([]string, len(claims))
 	g, checking := errgroup.WithContext(cloud.OnBehalfOf(ctx, name))
 	for i, claim := range claims {
-		g.Go(func() (err error) { obstacles[i], err = e.obstacleToDrain(checking, claim, parties[i]); return err })
+		g.Go(func() (err error) { obstacles[i], err = s.obstacleToDrain(checking, claim, parties[i]); return err })
 	}
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (e *Engine) DrainCluster(ctx context.Context, name string) (*lbaasv1.DrainC
 }
 
 // obstacleToDrain returns why a claim's instances must stay in, or "".
-func (e *Engine) obstacleToDrain(ctx context.Context, claim model.Claim, w wishes) (string, error) {
+func (s *site) obstacleToDrain(ctx context.Context, claim model.Claim, w wishes) (string, error) {
 	if claim.Drained {
 		return "", nil
 	} else if claim.Restored {
@@ -80,7 +80,7 @@ func (e *Engine) obstacleToDrain(ctx context.Context, claim model.Claim, w wishe
 		relief = w.ELB.Instances
 	}
 	if relief = model.Without(model.Common(relief, w.ELB.Instances), own); relief != nil {
-		health, err := e.cloud.Health(ctx, w.Name)
+		health, err := s.cloud.Health(ctx, w.Handle())
 		if err != nil || slices.ContainsFunc(health, func(h model.Health) bool { return h.InService() && slices.Contains(relief, h.InstanceID) }) {
 			return "", err
 		}
@@ -97,10 +97,11 @@ func (e *Engine) UndrainCluster(ctx context.Context, name string) (*lbaasv1.Undr
 	cluster.Drained = false
 	e.ledger.saveCluster(cluster)
 	claims := e.claimsOf(name)
+	view := e.clusterView(cluster, len(claims))
 	drained := model.Filter(claims, func(c model.Claim) bool { return c.Drained })
 	outcomes, err := e.forEachLB(ctx, drained, e.editClaim(func(c *model.Claim) { c.Drained = false }))
 	if err != nil {
 		return nil, err
 	}
-	return &lbaasv1.UndrainClusterResponse{Cluster: e.clusterView(cluster, len(claims)), Undrained: namesOf(drained)}, instancesLeft(outcomes)
+	return &lbaasv1.UndrainClusterResponse{Cluster: view, Undrained: namesOf(drained)}, instancesLeft(outcomes)
 }

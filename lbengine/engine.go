@@ -19,13 +19,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
-	"github.com/lbaas-project/lbaas/lbengine/dns"
 	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
 	"github.com/lbaas-project/lbaas/lbengine/model"
-	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
 	"github.com/lbaas-project/lbaas/store"
 )
 
@@ -48,68 +45,56 @@ type Options struct {
 	Log              *slog.Logger
 }
 
-// Engine serves one scope. It is safe for concurrent use.
+// Engine serves any number of scopes. It is safe for concurrent use.
 type Engine struct {
-	opts  Options
-	cloud *cloud.Cloud
-	zones *dns.Zones
-	nodes *nodeaccess.Keeper
-	queue workqueue.TypedRateLimitingInterface[string] // of LB names
+	opts Options
+	home *site // the server's own scope
 
 	// work bounds all that goes on whether or not a caller still waits.
-	work context.Context
-	stop context.CancelCauseFunc
+	work    context.Context
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
+	started chan struct{} // closed once some scope has been read
+	start   func()
 
 	deriving    *semaphore.Weighted
 	derivations singleflight.Group // by digest
-	searches    singleflight.Group // by share tag
-	surveyed    chan struct{}      // closed once the first sweep has been tried
-	started     chan struct{}      // closed once it has succeeded
 
-	mu        sync.Mutex
-	ledger    *ledger
-	inventory inventory
-	watchers  map[*watcher]bool
-	guessers  map[string]guesser // by cluster
+	mu       sync.Mutex
+	serving  context.Context // Run's
+	ledger   *ledger
+	zoneSets map[model.Role]*zoneSet
+	watchers map[*watcher]bool
+	guessers map[string]guesser // by cluster
 }
 
-// New loads the store. The engine answers reads at once, and does the rest
-// while Run runs.
+// New loads the store. c is the server's own scope. The engine answers reads at
+// once, and does the rest while Run runs.
 func New(ctx context.Context, c *cloud.Cloud, s store.Store, opts Options) (*Engine, error) {
 	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	e := &Engine{
 		opts:     opts,
-		cloud:    c,
-		zones:    dns.New(work, c),
-		nodes:    nodeaccess.New(c, opts.Log),
 		work:     work,
 		stop:     stop,
 		deriving: semaphore.NewWeighted(maxDerivations),
-		surveyed: make(chan struct{}),
 		started:  make(chan struct{}),
-		ledger:   newLedger(work, stop, s),
+		ledger:   newLedger(work, stop, s, c.Scope),
+		zoneSets: map[model.Role]*zoneSet{},
 		watchers: map[*watcher]bool{},
 		guessers: map[string]guesser{},
 	}
-	if err := e.ledger.load(ctx, s, c.Deployment, c.Scope); err != nil {
+	e.start = sync.OnceFunc(func() { close(e.started) })
+	e.home = e.newSite(c)
+	e.home.use(model.Access{})
+	if err := e.load(ctx, s); err != nil {
 		stop(err)
 		return nil, fmt.Errorf("loading the store: %w", err)
 	}
-	for name := range e.ledger.lbs {
-		// Until its worker knows better, an LB may need either group.
-		if err := e.nodes.Reserve(ctx, nodeaccess.Need{LB: name, FrontGroup: true}); err != nil {
-			stop(err)
-			return nil, err
-		}
-	}
-	e.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, 5*time.Minute))
 	return e, nil
 }
 
-// Scope returns where the engine's load balancers live.
-func (e *Engine) Scope() model.Scope { return e.cloud.Scope }
-
-// Started returns a channel that is closed once the engine takes changes.
+// Started returns a channel that is closed once the engine takes changes, in
+// one scope at least.
 func (e *Engine) Started() <-chan struct{} { return e.started }
 
 // Run works until ctx ends, and then lets the plans under way finish. It returns
@@ -118,24 +103,21 @@ func (e *Engine) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(e.work, cancel)
-	context.AfterFunc(ctx, e.queue.ShutDown)
 
-	var running sync.WaitGroup
-	if e.firstSweep(ctx) == nil {
-		close(e.started)
-		running.Go(func() { e.sweepRegularly(cloud.InBackground(ctx)) })
-		running.Go(func() { e.nodes.Run(cloud.InBackground(ctx)) })
-		// Most of a worker's time goes on waiting for AWS, so each LB gets its own.
-		for name, closed := e.queue.Get(); !closed && ctx.Err() == nil; name, closed = e.queue.Get() {
-			running.Go(func() {
-				defer e.queue.Done(name)
-				e.reconcile(name)
-			})
-		}
+	e.mu.Lock()
+	e.serving = ctx
+	for _, s := range e.ledger.sites {
+		s.launch()
 	}
+	e.mu.Unlock()
+	<-ctx.Done()
+	e.mu.Lock()
+	e.serving = nil // so that no site is launched during the wait
+	e.mu.Unlock()
+
 	grace := time.AfterFunc(shutdownGrace, func() { e.stop(ErrStopped) })
 	defer grace.Stop()
-	running.Wait()
+	e.running.Wait()
 
 	e.mu.Lock()
 	_ = e.unlock().Wait(context.WithoutCancel(ctx)) // a failure is the cause of e.work

@@ -18,32 +18,36 @@ import (
 // error alone, the claim was refused and nothing changed. With a response as
 // well, the claim is stored and pursued, but is not fulfilled yet.
 func (e *Engine) Ensure(ctx context.Context, request model.Request) (*lbaasv1.EnsureLBResponse, error) {
+	return e.siteOf(request.Key.Cluster).ensure(ctx, request)
+}
+
+func (s *site) ensure(ctx context.Context, request model.Request) (*lbaasv1.EnsureLBResponse, error) {
 	ctx = cloud.OnBehalfOf(ctx, request.Key.Cluster)
-	req, err := e.petitionOf(ctx, request)
+	req, err := s.petitionOf(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if current, warnings, ok := e.fulfilled(req); ok {
+	if current, warnings, ok := s.fulfilled(req); ok {
 		audit.CallOf(ctx).Unchanged = true
 		return respond(req.Key, outcome{snapshot: current}, warnings)
 	}
-	if err := e.ready(ctx); err != nil {
+	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}
 	for {
-		if req.lead, err = e.trace(ctx, req.Request); err != nil {
+		if req.lead, err = s.trace(ctx, req.Request); err != nil {
 			return nil, err
 		}
-		if response, err := e.admit(ctx, req); !errors.Is(err, errRetrace) {
+		if response, err := s.admit(ctx, req); !errors.Is(err, errRetrace) {
 			return response, err
 		}
 	}
 }
 
-func (e *Engine) petitionOf(ctx context.Context, request model.Request) (req petition, err error) {
-	e.mu.Lock()
-	cluster, err := e.ledger.clusterOf(request.Caller)
-	e.mu.Unlock()
+func (s *site) petitionOf(ctx context.Context, request model.Request) (req petition, err error) {
+	s.mu.Lock()
+	cluster, err := s.clusterOf(request.Caller)
+	s.mu.Unlock()
 	if err != nil {
 		return req, err
 	}
@@ -52,43 +56,50 @@ func (e *Engine) petitionOf(ctx context.Context, request model.Request) (req pet
 			return req, err
 		}
 	}
-	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, e.opts.ELBSecurityGroup)
+	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, s.opts.ELBSecurityGroup)
 	if request.Spec, err = spec.Restrict(request.Spec, cluster); err != nil {
 		return req, err
 	}
-	s, err := e.resolve(ctx, request.Caller, request.Secret)
-	request.Spec.ShareTag = s.tag
-	return petition{Request: request, secret: s}, err
+	derived, err := s.resolve(ctx, request)
+	request.Spec.ShareTag = derived.tag
+	return petition{Request: request, secret: derived}, err
 }
 
 // fulfilled returns the claim's LB if nothing is left to store or to do.
-func (e *Engine) fulfilled(req petition) (current snapshot, warnings model.Problems, ok bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	stored, b := e.ledger.claim(req.Key)
-	if b == nil || b.pending || b.problemsOf(stored).Err() != nil || e.ledger.digests[req.secret.tag] != req.secret.digest {
+func (s *site) fulfilled(req petition) (current snapshot, warnings model.Problems, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored, b := s.ledger.claim(req.Key)
+	if b == nil || b.pending || b.problemsOf(stored).Err() != nil || !s.ledger.knows(req.secret) {
 		return snapshot{}, nil, false
 	}
-	p, err := e.place(req)
+	p, err := s.place(req)
 	return b.snapshot, p.warnings, err == nil && !p.changed
 }
 
 // admit places the claim twice: once to learn what to check in AWS, which takes
 // too long to hold the lock for, and once for good.
-func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResponse, error) {
-	e.mu.Lock()
-	p, err := e.place(req)
+func (s *site) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResponse, error) {
+	s.mu.Lock()
+	p, err := s.place(req)
 	if err != nil {
-		e.mu.Unlock()
+		s.mu.Unlock()
 		return nil, err
 	}
-	current, w := p.b.snapshot, e.wishesOf(p.next)
-	e.mu.Unlock()
+	current, w := p.b.snapshot, s.wishesOf(p.next)
+	w.dnsTags[req.secret.tag] = cmp.Or(req.secret.dnsTag, w.dnsTags[req.secret.tag])
+	claimsName := req.Spec.Name != "" && !current.ELB.Exists() && s.isStranger(w.Name)
+	s.mu.Unlock()
 
-	e.cloud.RecheckInstances()
-	e.zones.Recheck(model.Without(req.Spec.Hostnames, current.hostnames))
+	s.cloud.RecheckInstances()
+	s.zones.Load().Recheck(model.Without(req.Spec.Hostnames, current.hostnames))
+	if claimsName {
+		if err := s.verifyName(ctx, w.Name); err != nil {
+			return nil, err
+		}
+	}
 	if p.changed {
-		if err := e.verify(ctx, req.Key, w.Party); err != nil {
+		if err := s.verify(ctx, req.Key, w.Party); err != nil {
 			return nil, err
 		}
 	}
@@ -96,9 +107,9 @@ func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResp
 	var result outcome
 	if req.DryRun {
 		w.Rejections = nil
-		result, err = e.preview(ctx, current, w)
+		result, err = s.preview(ctx, current, w)
 	} else {
-		result, err = e.accept(ctx, req)
+		result, err = s.accept(ctx, req)
 	}
 	if err != nil {
 		return nil, err
@@ -111,39 +122,40 @@ func (e *Engine) admit(ctx context.Context, req petition) (*lbaasv1.EnsureLBResp
 
 // accept stores the claim, with its cluster and its secret, in one transaction,
 // and waits for the pass that follows.
-func (e *Engine) accept(ctx context.Context, req petition) (outcome, error) {
-	e.mu.Lock()
-	p, err := e.place(req)
+func (s *site) accept(ctx context.Context, req petition) (outcome, error) {
+	s.mu.Lock()
+	p, err := s.place(req)
 	if err != nil {
-		e.mu.Unlock()
+		s.mu.Unlock()
 		return outcome{}, err
 	}
-	if rival := e.ledger.byTag[req.secret.tag]; rival != nil && rival != p.b && rival.Ownerless() {
+	if rival := s.ledger.holder(req.Spec.Config); rival != nil && rival != p.b && rival.Ownerless() {
 		doomed := rival.Party
 		doomed.Doomed = true
-		e.ledger.save(rival, doomed)
+		s.ledger.save(rival, doomed)
 	}
-	if stored, home := e.ledger.claim(req.Key); home != nil && home.problemsOf(stored).Err() != nil {
+	if stored, home := s.ledger.claim(req.Key); home != nil && home.problemsOf(stored).Err() != nil {
 		home.inbox.asked = true
 	}
 	if p.changed {
-		e.ledger.saveCluster(p.cluster)
-		e.edit(p.b, p.next)
+		s.ledger.saveCluster(p.cluster)
+		s.edit(p.b, p.next)
 	}
-	e.ledger.saveSecret(req.secret)
-	done := e.submit(ctx, p.b, req.Key.Cluster)
-	e.unlock()
-	return await(ctx, e, done)
+	s.ledger.saveSecret(req.secret)
+	done := s.submit(ctx, p.b, req.Key.Cluster)
+	s.unlock()
+	return await(ctx, s.Engine, done)
 }
 
 // SetPorts moves a claim to its Service's current node ports, and keeps the rest.
 // It returns what Ensure does.
 func (e *Engine) SetPorts(ctx context.Context, ports model.Ports) (*lbaasv1.EnsureLBResponse, error) {
-	if err := e.ready(ctx); err != nil {
+	s := e.siteOf(ports.Key.Cluster)
+	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}
 	e.mu.Lock()
-	_, err := e.ledger.clusterOf(ports.Caller)
+	_, err := s.clusterOf(ports.Caller)
 	stored, b := e.ledger.claim(ports.Key)
 	if err == nil && (stored.Unbound || stored.Restored) {
 		err = model.Problemf(model.Conflict, "", "the claim is from before a rebind or from a backup, so its settings are not the Service's; ensure it again")

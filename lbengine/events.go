@@ -61,9 +61,9 @@ func (p *pass) events(before, after model.Problems) []event {
 	return events
 }
 
-func (e *Engine) logEvents(lb string, events []event) {
+func (s *site) logEvents(lb string, events []event) {
 	for _, ev := range events {
-		log := e.opts.Log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail)
+		log := s.log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail)
 		switch ev.Type {
 		case lbaasv1.Event_TYPE_PROBLEM:
 			log.Warn("problem")

@@ -7,23 +7,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
 	"github.com/lbaas-project/lbaas/lbengine/plan"
 )
 
-// warmUp is how long a newly registered instance is given to come into service.
-// AWS takes up to half a minute before it even checks one.
-const warmUp = 90 * time.Second
-
 // execution is one plan being carried out.
 type execution struct {
 	*pass
 
 	need nodeaccess.Need
+	nlb  bool
 
 	recording sync.Mutex // guards the rest, the pass and the LB's memory
 	state     model.Observed
@@ -33,7 +28,7 @@ type execution struct {
 // execute runs each step as soon as those that it names have ended. It reports
 // whether a failure has taught anything that would change the next plan.
 func (p *pass) execute(ctx context.Context, d draft) (learnt bool) {
-	x := &execution{pass: p, need: d.need, state: d.have}
+	x := &execution{pass: p, need: d.need, nlb: p.wishes.Agreed.NLB, state: d.have}
 	type result struct {
 		ended chan struct{}
 		done  model.Change
@@ -70,9 +65,15 @@ var errSkipped = errors.New("an earlier step failed")
 func (x *execution) run(ctx context.Context, change model.Change) (model.Change, error) {
 	x.recording.Lock()
 	change = model.Bind(change, x.state)
+	elb, registeredAt := x.state.ELB, x.b.memory.registeredAt
 	x.recording.Unlock()
+	elb.Name, elb.NLB = x.need.LB, x.nlb
 
-	done, err := x.apply(audit.Because(ctx, audit.Cause{Changes: []string{change.Summary().String()}}), change)
+	if err := x.awaitRelief(ctx, elb, change, registeredAt); err != nil {
+		return nil, err
+	}
+
+	done, err := x.apply(audit.Because(ctx, audit.Cause{Changes: []string{change.Summary().String()}}), elb, change)
 	if done != nil {
 		x.recording.Lock()
 		defer x.recording.Unlock()
@@ -86,25 +87,23 @@ func (x *execution) run(ctx context.Context, change model.Change) (model.Change,
 }
 
 // apply hands a change to whichever part writes that kind of thing.
-func (x *execution) apply(ctx context.Context, change model.Change) (model.Change, error) {
+func (x *execution) apply(ctx context.Context, elb model.ELB, change model.Change) (model.Change, error) {
 	var err error
 	switch c := change.(type) {
 	case model.SetAlias:
-		return doneUnless(c, x.zones.Apply(ctx, c))
+		return doneUnless(c, x.zones.Load().Apply(ctx, c))
 	case model.AdmitToNodes:
 		return doneUnless(c, x.nodes.Admit(ctx, x.need, c))
 	case model.CreateBackendGroup:
 		c.ID, err = x.nodes.CreateBackendGroup(ctx)
 		return doneUnless(c, err)
-	case model.Deregister:
-		err = x.awaitRelief(ctx, c)
 	case model.DeleteELB:
-		err = x.doom(ctx)
+		err = x.doom(ctx, elb)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return x.cloud.Apply(ctx, x.need.LB, change)
+	return x.cloud.Apply(ctx, elb, change)
 }
 
 func doneUnless(change model.Change, err error) (model.Change, error) {
@@ -140,47 +139,20 @@ func (x *execution) fail(step plan.Step, err error) {
 	x.failures = append(x.failures, problem)
 }
 
-// awaitRelief keeps the only healthy instances in until a new one has passed its
-// health check, or has had the time to.
-func (x *execution) awaitRelief(ctx context.Context, c model.Deregister) error {
-	x.recording.Lock()
-	left := warmUp - time.Since(x.b.memory.registeredAt)
-	x.recording.Unlock()
-	if c.Relief == nil || left <= 0 {
-		return nil
-	}
-	errNotYet := errors.New("no instance is ready to take over")
-	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
-		health, err := x.cloud.Health(ctx, x.need.LB)
-		if err != nil && model.KindOf(err) != model.Stale {
-			return none, backoff.Permanent(err)
-		}
-		healthy := model.Map(model.Filter(health, model.Health.InService), func(h model.Health) string { return h.InstanceID })
-		if err != nil || model.Common(healthy, c.Relief) == nil && model.Common(healthy, c.Instances) != nil {
-			return none, errNotYet
-		}
-		return none, nil
-	}, backoff.WithMaxElapsedTime(left), backoff.WithBackOff(&backoff.ExponentialBackOff{
-		InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: 4 * time.Second,
-	}))
-	if errors.Is(err, errNotYet) {
-		return nil
-	}
-	return err
-}
-
 // doom is the point of no return for an LB. A claim that arrives before it
 // cancels the deletion; one that arrives after gets a new LB.
-func (x *execution) doom(ctx context.Context) error {
+func (x *execution) doom(ctx context.Context, elb model.ELB) error {
 	joined := model.Problemf(model.Stale, "", "it has a new owner")
 	if party := x.wishes.Party; party.Agreed.ShareTag != "" {
 		// Another deployment may have joined since the last sweep.
-		r := reading{Observed: x.b.memory.seen, began: time.Now()}
-		tags, err := x.cloud.Tags(ctx, party.Name)
+		r := reading{Observed: model.Observed{ELB: elb}, began: time.Now()}
+		r.ELB.Tags, r.ELB.TargetGroups = nil, nil
+		tagged, err := x.cloud.WithTags(ctx, r.ELB)
 		if err != nil {
 			return err
+		} else if tagged != nil {
+			r.ELB = tagged[0]
 		}
-		r.ELB.Tags = tags[party.Name]
 		if party.ELB = x.b.memory.overlay(r).ELB; party.Guest() {
 			return joined
 		}

@@ -38,7 +38,7 @@ func (p *pass) finish() {
 
 	waiters := p.inbox.waiters
 	switch {
-	case p.deleted, b.Claims == nil && b.Leaving == nil && b.Guest():
+	case p.deleted && p.failures == nil, b.Claims == nil && b.Leaving == nil && b.Guest():
 		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
 		p.retire(b)
 	case b.problems != nil:
@@ -65,11 +65,11 @@ func (p *pass) finish() {
 }
 
 // retire forgets an LB that has neither claims nor tombstones. It needs e.mu.
-func (e *Engine) retire(b *balancer) {
-	e.ledger.drop(b)
-	e.queue.Forget(b.Name)
-	e.nodes.Release(b.Name)
-	e.inventory.add(b.ELB, b.ELB.Exists() && !b.External) // for its tag-only owners, should they come back
+func (s *site) retire(b *balancer) {
+	s.ledger.drop(b)
+	s.queue.Forget(b.Name)
+	s.nodes.Release(b.Name)
+	s.inventory.add(b.ELB, b.ELB.Exists() && !b.External) // for its tag-only owners, should they come back
 }
 
 // wakeDisplaced lets public LBs put back the private copies of their names that
@@ -78,9 +78,9 @@ func (e *Engine) wakeDisplaced(hostnames []string) {
 	if hostnames == nil {
 		return
 	}
-	for name, b := range e.ledger.lbs {
+	for b := range e.ledger.balancers {
 		if model.Common(b.hostnames, hostnames) != nil {
-			e.queue.Add(name)
+			b.site.queue.Add(b.Name)
 		}
 	}
 }

@@ -199,7 +199,7 @@ func (c claim) key() model.ClaimKey {
 func (f *fixture) try(c claim) (*lbaasv1.EnsureLBResponse, error) { return f.tryWithin(f.Context(), c) }
 
 func (f *fixture) tryWithin(ctx context.Context, c claim) (*lbaasv1.EnsureLBResponse, error) {
-	request, _, err := spec.Compile(c.EnsureLBRequest)
+	request, _, err := f.engine.Compile(ctx, c.EnsureLBRequest)
 	if err != nil {
 		return nil, err
 	}
@@ -263,6 +263,8 @@ func (f *fixture) setNodes(cluster string, ids ...string) *lbaasv1.SetNodesRespo
 	f.check(err)
 	return reply
 }
+
+func refOf(lb *lbaasv1.LB) lbengine.ELBRef { return lbengine.ELBRef{Name: lb.AwsName} }
 
 // elb returns what the sandbox has for an LB.
 func (f *fixture) elb(lb *lbaasv1.LB) *sandbox.ELB {

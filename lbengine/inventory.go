@@ -2,19 +2,19 @@ package lbengine
 
 import (
 	"context"
-	"slices"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/spec"
 )
 
 // inventory is what the sweep knows of the VPC's ELBs, in the store or not. With
 // it, a claim whose record was lost finds its ELB instead of making a second.
 type inventory struct {
-	byOwner map[string]string    // ELB names by owner tag
-	orphans map[string]model.ELB // ours by their tags, but not in the store
-	blind   error                // why no sweep has succeeded yet
+	byOwner map[string]model.Locator // by owner tag
+	orphans map[string]model.ELB     // ours by their tags, but not in the store
+	blind   error                    // why no sweep has succeeded yet
 }
 
 func (v *inventory) add(elb model.ELB, orphan bool) {
@@ -22,7 +22,7 @@ func (v *inventory) add(elb model.ELB, orphan bool) {
 		v.orphans[elb.Name] = elb
 	}
 	for _, tag := range elb.Tags.Owners() {
-		v.byOwner[tag] = elb.Name
+		v.byOwner[tag] = elb.Locator()
 	}
 }
 
@@ -36,54 +36,98 @@ type lead struct {
 
 // trace looks in AWS for what the store does not know about a request. It makes
 // no call unless the secret is new, or the claim is and may have an ELB already.
-func (e *Engine) trace(ctx context.Context, req model.Request) (l lead, err error) {
+func (s *site) trace(ctx context.Context, req model.Request) (l lead, err error) {
 	tag := req.Spec.ShareTag
-	e.mu.Lock()
-	isNew := e.ledger.homes[req.Key] == nil
-	l.own = e.inventory.byOwner[e.cloud.Deployment.OwnerTag(req.Key)]
-	l.searched = tag != "" && e.ledger.byTag[tag] == nil
-	e.mu.Unlock()
+	s.mu.Lock()
+	isNew := s.ledger.homes[req.Key] == nil
+	own := s.inventory.byOwner[s.cloud.Deployment.OwnerTag(req.Key)]
+	l.searched = tag != "" && s.ledger.holder(req.Spec.Config) == nil
+	s.mu.Unlock()
 
+	var tagged []model.Locator
 	if l.searched {
-		l.tagged, err = once(ctx, e, &e.searches, tag, func() ([]string, error) {
-			return e.search(cloud.OnBehalfOf(e.work, req.Key.Cluster), tag)
+		tagged, err = once(ctx, s.Engine, &s.searches, tag, func() ([]model.Locator, error) {
+			return s.search(cloud.OnBehalfOf(s.work, req.Key.Cluster), tag)
 		})
 	}
-	if err != nil || !isNew {
+	// As with the LBs in the store: see ledger.holder.
+	if sameKind := model.Filter(tagged, func(at model.Locator) bool { return at.NLB == req.Spec.NLB }); sameKind != nil || req.Spec.Routing.Shared() {
+		tagged = sameKind
+	}
+	if l.own, l.tagged = own.Name, namesAt(tagged); err != nil || !isNew {
 		return l, err
 	}
 	if name := model.AdoptableName(req.UID); name != "" && req.Adoption != lbaasv1.Adoption_ADOPTION_SKIPPED {
-		tags, err := e.cloud.Tags(ctx, name)
+		named, err := s.cloud.Named(ctx, name)
 		if err != nil {
 			return l, err
 		}
-		if tags[name].Name(req.Key) {
-			l.own = name
+		if elb, ok := model.Find(named, func(elb model.ELB) bool { return elb.Tags.Name(req.Key) }); ok {
+			own, l.own = elb.Locator(), name
 		}
 	}
 	l.readings = map[string]reading{}
-	for _, name := range e.strangers(model.Without(model.Union(l.tagged, []string{l.own}), []string{""})) {
-		if l.readings[name], err = e.read(ctx, name); err != nil {
-			return l, err
+	for _, at := range append(tagged, own) {
+		if _, read := l.readings[at.Name]; at.Name != "" && !read && s.lacks(at.Name) {
+			if l.readings[at.Name], err = s.read(ctx, at); err != nil {
+				return l, err
+			}
 		}
 	}
 	return l, nil
 }
 
 // search reads afresh the tags of the ELBs that the store does not hold.
-func (e *Engine) search(ctx context.Context, shareTag string) ([]string, error) {
-	elbs, err := e.cloud.ListELBs(ctx)
+func (s *site) search(ctx context.Context, shareTag string) ([]model.Locator, error) {
+	elbs, err := s.cloud.ListELBs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names := e.strangers(model.Map(elbs, func(elb model.ELB) string { return elb.Name }))
-	tags, err := e.cloud.Tags(ctx, names...)
-	return model.Union(model.Filter(names, func(name string) bool { return tags[name][model.ShareTag] == shareTag })), err
+	elbs, err = s.cloud.WithTags(ctx, model.Filter(elbs, func(elb model.ELB) bool { return s.lacks(elb.Name) })...)
+	return model.Map(model.Filter(elbs, func(elb model.ELB) bool { return elb.Tags[model.ShareTag] == shareTag }), model.ELB.Locator), err
 }
 
-// strangers returns the ELBs that the store neither holds nor has just deleted.
-func (e *Engine) strangers(names []string) []string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.DeleteFunc(names, func(name string) bool { return !e.ledger.isStranger(name) })
+func namesAt(locators []model.Locator) []string {
+	return model.Union(model.Map(locators, func(at model.Locator) string { return at.Name }))
+}
+
+// lacks is isStranger for a caller that does not hold s.mu.
+func (s *site) lacks(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.isStranger(name)
+}
+
+// Compile is spec.Compile, which it tells what a claim's Service has already if
+// that matters.
+func (e *Engine) Compile(ctx context.Context, req *lbaasv1.EnsureLBRequest) (_ model.Request, warnings []string, err error) {
+	var existing *spec.Existing
+	if spec.Doubtful(req) {
+		if caller, invalid := spec.Caller(req); invalid == nil {
+			existing, err = e.siteOf(caller.Key.Cluster).existing(ctx, model.Request{Caller: caller, Adoption: req.GetAdoption()})
+		}
+	}
+	if err != nil {
+		return model.Request{}, nil, err
+	}
+	return spec.Compile(req, existing)
+}
+
+func (s *site) existing(ctx context.Context, request model.Request) (_ *spec.Existing, err error) {
+	req := petition{Request: request}
+	if err := s.ready(ctx); err != nil {
+		return nil, err
+	}
+	if req.lead, err = s.trace(cloud.OnBehalfOf(ctx, req.Key.Cluster), request); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.ledger.homes[req.Key]
+	if b == nil {
+		if b = s.ownLB(req); b == nil {
+			return nil, nil
+		}
+	}
+	return &spec.Existing{NLB: b.Agreed.NLB, Internal: b.Agreed.Internal, Adopted: b.Adopted()}, nil
 }

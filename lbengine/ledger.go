@@ -1,6 +1,7 @@
 package lbengine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -17,17 +18,15 @@ import (
 // staged for the store; commit sends what is staged as one transaction. Nothing
 // waits for the disk under Engine.mu, which guards it, so edits share fsyncs.
 type ledger struct {
+	own       model.Scope // the server's
+	sites     map[model.Scope]*site
 	clusters  map[string]model.Cluster
-	lbs       map[string]*balancer
 	homes     map[model.ClaimKey]*balancer
-	departing map[*balancer]bool   // those with tombstones
-	byTag     map[string]*balancer // by agreed and by held share tags
+	departing map[*balancer]bool    // those with tombstones
+	byTag     map[kindTag]*balancer // by agreed and by held share tags
+	secrets   map[string]secret     // by share tag
 	tags      map[share.Digest]string
-	digests   map[string]share.Digest
 	revision  int64
-	// deleted holds when ELBs were deleted. A listing that lags behind would offer
-	// them for reuse, so their records outlast them for a while.
-	deleted map[string]time.Time
 
 	staged  []store.Write
 	journal batch.Queue[[]store.Write]
@@ -36,16 +35,16 @@ type ledger struct {
 
 // newLedger returns a ledger that commits until ctx ends. It ends ctx with fail
 // at the first error, so that no later transaction lands without an earlier one.
-func newLedger(ctx context.Context, fail context.CancelCauseFunc, s store.Store) *ledger {
+func newLedger(ctx context.Context, fail context.CancelCauseFunc, s store.Store, own model.Scope) *ledger {
 	l := &ledger{
+		own:       own,
+		sites:     map[model.Scope]*site{},
 		clusters:  map[string]model.Cluster{},
-		lbs:       map[string]*balancer{},
 		homes:     map[model.ClaimKey]*balancer{},
 		departing: map[*balancer]bool{},
-		byTag:     map[string]*balancer{},
+		byTag:     map[kindTag]*balancer{},
+		secrets:   map[string]secret{},
 		tags:      map[share.Digest]string{},
-		digests:   map[string]share.Digest{},
-		deleted:   map[string]time.Time{},
 	}
 	l.journal.Flush = func(transactions [][]store.Write) []error {
 		err := context.Cause(ctx)
@@ -95,9 +94,17 @@ func (l *ledger) tombstone(key model.ClaimKey, suits func(*balancer) bool) *bala
 	return nil
 }
 
+// lbOf returns the LB of a claim or of its tombstone.
+func (l *ledger) lbOf(key model.ClaimKey) *balancer {
+	if b := l.homes[key]; b != nil {
+		return b
+	}
+	return l.tombstone(key, nil)
+}
+
 // countLBs returns what counts against a cluster's quota.
 func (l *ledger) countLBs(cluster string) (n int) {
-	for _, b := range l.lbs {
+	for b := range l.balancers {
 		if b.Claims == nil && b.LastCluster == cluster {
 			n++
 		}
@@ -115,15 +122,6 @@ func (l *ledger) cluster(name string) model.Cluster {
 	cluster := l.clusters[name]
 	cluster.Name = name
 	return cluster
-}
-
-// clusterOf returns a caller's cluster, bound to its UID. Only an admin's call may
-// register one: a cluster's own may have been under way when it was released.
-func (l *ledger) clusterOf(caller model.Caller) (model.Cluster, error) {
-	if _, registered := l.clusters[caller.Key.Cluster]; caller.Confined && !registered {
-		return model.Cluster{}, model.Problemf(model.Forbidden, "cluster", "%s has been released; have an admin register it again", caller.Key.Cluster)
-	}
-	return l.cluster(caller.Key.Cluster).Bound(caller.ClusterUID)
 }
 
 func (l *ledger) saveCluster(cluster model.Cluster) (changed bool) {
@@ -153,8 +151,8 @@ func (l *ledger) save(b *balancer, next share.Party) {
 			l.staged = append(l.staged, store.Write{Record: claimRecord(claim)})
 		}
 	}
-	if l.lbs[b.Name] == nil || len(old.Claims) != len(next.Claims) || !reflect.DeepEqual(old.LB, next.LB) {
-		l.staged = append(l.staged, store.Write{Record: lbRecord(next)})
+	if b.site.lbs[b.Name] == nil || len(old.Claims) != len(next.Claims) || !reflect.DeepEqual(old.LB, next.LB) {
+		l.staged = append(l.staged, store.Write{Record: lbRecord(l.stored(next.Scope), next)})
 	}
 	l.unindexTags(b, model.Without(old.ShareTags(), next.ShareTags()))
 	b.Party = next
@@ -162,12 +160,13 @@ func (l *ledger) save(b *balancer, next share.Party) {
 }
 
 func (l *ledger) index(b *balancer) {
-	l.lbs[b.Name] = b
+	b.site.lbs[b.Name] = b
+	delete(b.site.deleted, b.Name) // a chosen name can come back
 	for _, claim := range b.Claims {
 		l.homes[claim.Key] = b
 	}
 	for _, tag := range b.ShareTags() {
-		l.byTag[tag] = b
+		l.byTag[kindTag{tag, b.Agreed.NLB}] = b
 	}
 	if l.departing[b] = true; b.Leaving == nil {
 		delete(l.departing, b)
@@ -177,48 +176,52 @@ func (l *ledger) index(b *balancer) {
 // drop forgets an LB that has neither claims nor tombstones.
 func (l *ledger) drop(b *balancer) {
 	l.unindexTags(b, b.ShareTags())
-	delete(l.lbs, b.Name)
+	delete(b.site.lbs, b.Name)
 	delete(l.departing, b)
-	l.staged = append(l.staged, store.Write{Record: goneRecord(b.Name), Delete: !b.Doomed})
+	l.staged = append(l.staged, store.Write{Record: goneRecord(l.stored(b.Scope), b.Name), Delete: !b.Doomed})
 	if b.Doomed {
-		l.deleted[b.Name] = time.Now()
+		b.site.deleted[b.Name] = time.Now()
 	}
 }
 
-// expire forgets the ELBs that no listing can still show.
-func (l *ledger) expire() {
-	const listingLag = 10 * time.Minute
-	for name, at := range l.deleted {
-		if time.Since(at) > listingLag {
-			delete(l.deleted, name)
-			l.staged = append(l.staged, store.Write{Record: goneRecord(name), Delete: true})
+// expire forgets the ELBs that were deleted before a time.
+func (l *ledger) expire(s *site, before time.Time) {
+	for name, at := range s.deleted {
+		if !at.After(before) {
+			delete(s.deleted, name)
+			l.staged = append(l.staged, store.Write{Record: goneRecord(l.stored(s.scope), name), Delete: true})
 		}
 	}
 }
 
-// isStranger reports whether an ELB is neither held nor just deleted.
-func (l *ledger) isStranger(name string) bool { return l.lbs[name] == nil && l.deleted[name].IsZero() }
+// site returns the site of a scope as it is stored.
+func (l *ledger) site(stored model.Scope) *site { return l.sites[cmp.Or(stored, l.own)] }
 
-func (l *ledger) unindexTags(b *balancer, tags []string) {
-	for _, tag := range tags {
-		if l.byTag[tag] == b {
-			l.staged = append(l.staged, store.Write{Record: secretRecord(secret{tag: tag}), Delete: true})
-			delete(l.tags, l.digests[tag])
-			delete(l.digests, tag)
-			delete(l.byTag, tag)
+// stored returns a scope as records have it: the server's own is left out.
+func (l *ledger) stored(scope model.Scope) model.Scope {
+	if scope == l.own {
+		return model.Scope{}
+	}
+	return scope
+}
+
+func (l *ledger) saveSite(s *site) {
+	l.staged = append(l.staged, store.Write{Record: siteRecord(s.scope, s.access)})
+}
+
+func (l *ledger) dropSite(s *site) {
+	l.expire(s, time.Now())
+	delete(l.sites, s.scope)
+	l.staged = append(l.staged, store.Write{Record: siteRecord(s.scope, s.access), Delete: true})
+}
+
+// balancers yields the LBs of all scopes.
+func (l *ledger) balancers(yield func(*balancer) bool) {
+	for _, s := range l.sites {
+		for _, b := range s.lbs {
+			if !yield(b) {
+				return
+			}
 		}
 	}
-}
-
-// saveSecret remembers a secret's tag for as long as an LB uses it.
-func (l *ledger) saveSecret(s secret) {
-	if s.tag != "" && l.digests[s.tag] != s.digest {
-		l.indexSecret(s)
-		l.staged = append(l.staged, store.Write{Record: secretRecord(s)})
-	}
-}
-
-func (l *ledger) indexSecret(s secret) {
-	delete(l.tags, l.digests[s.tag])
-	l.tags[s.digest], l.digests[s.tag] = s.tag, s.digest
 }

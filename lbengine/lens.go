@@ -1,6 +1,7 @@
 package lbengine
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func (e *Engine) Lens(caller model.Caller, reply *lbaasv1.LB) *Lens {
 	l := &Lens{cluster: e.ledger.cluster(caller.Key.Cluster), hostnames: reply.GetSettings().GetHostnames()}
 	b := e.ledger.homes[caller.Key]
 	if reply != nil {
-		b = e.ledger.lbs[reply.AwsName]
+		b = cmp.Or(e.ledger.site(scopeOf(reply.Scope)), e.home).lbs[reply.AwsName]
 	}
 	if b == nil {
 		if reply != nil && reply.OwnerCount <= 1 && reply.ShareTag == "" {

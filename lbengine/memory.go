@@ -22,6 +22,7 @@ const repairPause = 15 * time.Minute
 type memory struct {
 	seen    model.Observed // the ELB and the front group
 	trusted bool
+	outline bool // it is of an NLB, whose details have yet to be read
 	readAt  time.Time
 	writes  []write // those that a reading may not show yet
 
@@ -45,25 +46,27 @@ type write struct {
 type reading struct {
 	model.Observed
 
-	began         time.Time
-	hasAttributes bool
+	began   time.Time
+	outline bool // it lacks what takes a call per ELB
 }
 
 // see takes in a full reading.
 func (m *memory) see(r reading) {
-	m.seen, m.trusted, m.readAt = m.overlay(r), true, r.began
+	m.seen, m.trusted, m.outline, m.readAt = m.overlay(r), true, false, r.began
 	m.writes = m.unsettled(r.began)
 }
 
 // glimpse takes in a reading from the sweep. A listing can miss an ELB when
 // others come and go between its pages, so that is only a reason to look.
 func (m *memory) glimpse(r reading) {
-	if !r.hasAttributes {
-		r.ELB.Attributes = m.seen.ELB.Attributes
+	fits := true
+	if r.outline {
+		r.ELB, fits = r.ELB.WithDetails(m.seen.ELB)
 	}
 	switch {
 	case !m.trusted || r.began.Before(m.readAt):
-	case m.seen.ELB.Exists() && !m.overlay(r).ELB.Exists():
+	case !fits && m.unsettled(r.began) != nil: // it may just be behind
+	case !fits, r.outline && m.outline, m.seen.ELB.Exists() && !m.overlay(r).ELB.Exists():
 		m.trusted = false
 	default:
 		m.see(r)
@@ -86,7 +89,8 @@ func (m *memory) unsettled(readAt time.Time) []write {
 func (m *memory) wrote(change model.Change, repair bool) {
 	change.Apply(&m.seen)
 	m.writes = append(m.writes, write{change, time.Now()})
-	if _, ok := change.(model.Register); ok {
+	switch change.(type) {
+	case model.Register, model.RegisterTargets:
 		m.registeredAt = time.Now()
 	}
 	if repair {

@@ -13,27 +13,27 @@ import (
 // SetNodes replaces a cluster's nodes and waits for its LBs to follow. With an
 // error and a response too, the list is stored but some LB lags behind it.
 func (e *Engine) SetNodes(ctx context.Context, caller model.Caller, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
-	return e.setNodes(ctx, caller, nodes, true)
+	return e.siteOf(caller.Key.Cluster).setNodes(ctx, caller, nodes, true)
 }
 
 // StoreNodes is SetNodes that does not wait for the LBs.
 func (e *Engine) StoreNodes(ctx context.Context, caller model.Caller, nodes []model.Node) (*lbaasv1.SetNodesResponse, error) {
-	return e.setNodes(ctx, caller, nodes, false)
+	return e.siteOf(caller.Key.Cluster).setNodes(ctx, caller, nodes, false)
 }
 
-func (e *Engine) setNodes(ctx context.Context, caller model.Caller, nodes []model.Node, wait bool) (*lbaasv1.SetNodesResponse, error) {
+func (s *site) setNodes(ctx context.Context, caller model.Caller, nodes []model.Node, wait bool) (*lbaasv1.SetNodesResponse, error) {
 	name := caller.Key.Cluster
-	if err := e.ready(ctx); err != nil {
+	if err := s.ready(ctx); err != nil {
 		return nil, err
 	}
-	e.cloud.RecheckInstances()
-	e.mu.Lock()
-	cluster, err := e.ledger.clusterOf(caller)
+	s.cloud.RecheckInstances()
+	s.mu.Lock()
+	cluster, err := s.clusterOf(caller)
 	if err != nil {
-		e.mu.Unlock()
+		s.mu.Unlock()
 		return nil, err
 	}
-	claims := e.claimsOf(name)
+	claims := s.claimsOf(name)
 	response := &lbaasv1.SetNodesResponse{}
 	if nodes != nil {
 		cluster.Nodes, cluster.Confined = nodes, caller.Confined
@@ -42,17 +42,17 @@ func (e *Engine) setNodes(ctx context.Context, caller model.Caller, nodes []mode
 		response.Warnings = []string{"the node list is empty, so the last one is kept"}
 	}
 	cluster.Restored = cluster.Restored && nodes == nil
-	response.Cluster = e.clusterView(cluster, len(claims))
-	changed := e.ledger.saveCluster(cluster)
+	response.Cluster = s.clusterView(cluster, len(claims))
+	changed := s.ledger.saveCluster(cluster)
 	audit.CallOf(ctx).Unchanged = !changed
-	waits, err := e.submitEach(ctx, model.Filter(claims, model.Claim.FollowsNodes), func(b *balancer, _ model.Claim) {
+	waits, err := s.submitEach(ctx, model.Filter(claims, model.Claim.FollowsNodes), func(b *balancer, _ model.Claim) {
 		if changed {
-			e.edit(b, b.Party)
+			s.edit(b, b.Party)
 		}
 	})
 	var outcomes []outcome
 	if wait && err == nil {
-		outcomes, err = e.awaitAll(ctx, waits)
+		outcomes, err = s.awaitAll(ctx, waits)
 	}
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (e *Engine) setNodes(ctx context.Context, caller model.Caller, nodes []mode
 
 	// This also warms the cache for the cluster's first LB.
 	ids := cluster.Select(nil)
-	instances, err := e.cloud.Instances(cloud.OnBehalfOf(ctx, name), ids)
+	instances, err := s.cloud.Instances(cloud.OnBehalfOf(ctx, name), ids)
 	if foreign := model.Foreign(ids, instances, name); cluster.Confined && foreign != nil && err == nil {
 		response.Warnings, ids = append(response.Warnings, "skipped some: "+model.NotOwn(foreign, name)), model.Without(ids, foreign)
 	}

@@ -8,29 +8,29 @@ import (
 )
 
 // Pause stops all writes to an LB, and returns once none is under way.
-func (e *Engine) Pause(ctx context.Context, name string) error {
-	_, err := e.setPaused(ctx, name, true, false)
+func (e *Engine) Pause(ctx context.Context, ref ELBRef) error {
+	_, err := e.setPaused(ctx, ref, true, false)
 	return err
 }
 
 // Resume makes a paused LB match its claims again. With an error and a response
 // too, it is resumed but does not match yet.
-func (e *Engine) Resume(ctx context.Context, name string, dryRun bool) (*lbaasv1.ResumeELBResponse, error) {
-	result, err := e.setPaused(ctx, name, false, dryRun)
+func (e *Engine) Resume(ctx context.Context, ref ELBRef, dryRun bool) (*lbaasv1.ResumeELBResponse, error) {
+	result, err := e.setPaused(ctx, ref, false, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	return &lbaasv1.ResumeELBResponse{Changes: changeProtos(result.changes)}, result.problems.Err()
 }
 
-func (e *Engine) setPaused(ctx context.Context, name string, paused, dryRun bool) (outcome, error) {
-	b, held, err := e.lockELB(ctx, name)
+func (e *Engine) setPaused(ctx context.Context, ref ELBRef, paused, dryRun bool) (outcome, error) {
+	b, held, err := e.lockELB(ctx, ref)
 	if err != nil {
 		return outcome{}, err
 	}
 	if !held {
 		e.mu.Unlock()
-		return outcome{}, model.Problemf(model.Conflict, "awsName", "no claim uses %s, so lbaas does not write to it anyway", name)
+		return outcome{}, model.Problemf(model.Conflict, "awsName", "no claim uses %s, so lbaas does not write to it anyway", ref.Name)
 	}
 	next := b.Party
 	next.Paused, next.Settled = paused, false

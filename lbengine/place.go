@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,39 +38,39 @@ var errRetrace = errors.New("the secret must be looked for again")
 
 // place works out which LB a claim belongs to and whether it may have it. It
 // changes nothing, and needs e.mu.
-func (e *Engine) place(req petition) (placement, error) {
-	cluster, err := e.ledger.clusterOf(req.Caller)
-	old, b := e.ledger.claim(req.Key)
+func (s *site) place(req petition) (placement, error) {
+	cluster, err := s.clusterOf(req.Caller)
+	old, b := s.ledger.claim(req.Key)
 	if err = cmp.Or(err, checkEtag(req.Etag, old)); err != nil {
 		return placement{}, err
 	}
-	if tag := req.Spec.ShareTag; tag != "" && e.ledger.byTag[tag] == nil && !req.lead.searched {
+	if req.Spec.ShareTag != "" && s.ledger.holder(req.Spec.Config) == nil && !req.lead.searched {
 		return placement{}, errRetrace
 	}
 	own := true
 	if b == nil {
-		if b = e.ownLB(req); b == nil {
-			b, own = e.otherLB(req), false
+		if b = s.ownLB(req); b == nil {
+			b, own = s.otherLB(req), false
 		}
 	}
 	claim, inherited, warnings := req.claimOn(b.Party, old)
 	p := placement{b: b, next: b.Party, cluster: cluster, warnings: warnings}
-	if p.changed = !reflect.DeepEqual(claim, old) || len(inherited) != len(b.Inherited); !p.changed {
+	if p.changed = !reflect.DeepEqual(claim, old) || !slices.Equal(inherited, b.Inherited); !p.changed {
 		return p, nil
 	}
-	if err := e.checkHome(req, b, own); err != nil {
+	if err := s.checkHome(req, b, own); err != nil {
 		return placement{}, err
 	}
 
 	if old.LB == "" {
 		// Taking back a retained LB adds nothing to the count.
-		if quota := spec.MaxLBs(cluster); req.Confined && (b.Claims != nil || b.LastCluster != cluster.Name) && e.ledger.countLBs(cluster.Name) >= quota {
+		if quota := spec.MaxLBs(cluster); req.Confined && (b.Claims != nil || b.LastCluster != cluster.Name) && s.ledger.countLBs(cluster.Name) >= quota {
 			return placement{}, model.Problemf(model.Exhausted, "cluster",
 				"%s has reached its quota of %d load balancers, retained ones included; delete one, or have an admin raise maxLbs", cluster.Name, quota)
 		}
 		claim.Drained = cluster.Drained && (b.Claims != nil || b.Guest())
 	}
-	claim.Revision = e.ledger.nextRevision()
+	claim.Revision = s.ledger.nextRevision()
 	p.next.Inherited = inherited
 	p.next, err = p.next.With(claim)
 	return p, err
@@ -89,16 +90,20 @@ func (req petition) claimOn(party share.Party, claim model.Claim) (_ model.Claim
 
 // checkHome sees to it that claims never move between LBs, and that no two LBs
 // have one secret.
-func (e *Engine) checkHome(req petition, b *balancer, own bool) error {
+func (s *site) checkHome(req petition, b *balancer, own bool) error {
 	tag, tagged := req.Spec.ShareTag, req.lead.tagged
 	rivals := model.Without(tagged, []string{b.Name})
-	if rival := e.ledger.byTag[tag]; rival != nil && rival != b && !rival.Ownerless() {
+	if rival := s.ledger.holder(req.Spec.Config); rival != nil && rival != b && !rival.Ownerless() {
 		rivals = []string{rival.Name}
 	}
 	switch name := model.AdoptableName(req.UID); {
 	case !own && b.Name != name && req.Adoption == lbaasv1.Adoption_ADOPTION_REQUIRED:
-		return model.Problemf(model.Conflict, "adoption", "the VPC has no Classic ELB %s whose tags name cluster %s and Service %s/%s; "+
+		return model.Problemf(model.Conflict, "adoption", "the VPC has no ELB %s whose tags name cluster %s and Service %s/%s; "+
 			"use the cluster's id in AWS as its name, or re-create the Service to get a new address", name, req.Key.Cluster, req.Key.Namespace, req.Key.Name)
+	case s.lbs[b.Name] != nil && s.lbs[b.Name] != b && s.lbs[b.Name].Ownerless():
+		return model.Problemf(model.Unavailable, "name", "the last load balancer named %s is still being deleted; try again", b.Name)
+	case s.lbs[b.Name] != nil && s.lbs[b.Name] != b:
+		return nameTaken(b.Name)
 	case own && rivals != nil && b.Claims == nil && b.Agreed.ShareTag != tag:
 		return model.Problemf(model.Conflict, "secret",
 			"it belongs to load balancer %s, and the Service already has %s; leave it out, or to move, with a new address, re-create the Service", rivals[0], b.Name)
@@ -112,8 +117,8 @@ func (e *Engine) checkHome(req petition, b *balancer, own bool) error {
 }
 
 // ownLB returns the LB that AWS says was made for a claim that the store lacks.
-func (e *Engine) ownLB(req petition) *balancer {
-	b := e.find(req, req.lead.own)
+func (s *site) ownLB(req petition) *balancer {
+	b := s.find(req, req.lead.own)
 	if b != nil && (b.Owns(req.Key) || adopting(b.Party) && b.Claims == nil) {
 		return b
 	}
@@ -121,34 +126,36 @@ func (e *Engine) ownLB(req petition) *balancer {
 }
 
 // otherLB returns the LB of a new claim's secret, or else a new one.
-func (e *Engine) otherLB(req petition) *balancer {
+func (s *site) otherLB(req petition) *balancer {
 	// An LB on its way out is saved by a claim that can use it.
-	usable := func(b *balancer) bool { return !b.Doomed && (!b.Ownerless() || b.Agreed.Internal == req.Spec.Internal) }
+	usable := func(b *balancer) bool {
+		return b.site == s && !b.Doomed && (!b.Ownerless() || b.Fixed(req.Spec.Config) == nil)
+	}
 	tag := req.Spec.ShareTag
 	if tag == "" {
 		unshared := func(b *balancer) bool { return b.Ownerless() && b.Agreed.ShareTag == "" && usable(b) }
-		if b := e.ledger.tombstone(req.Key, unshared); b != nil {
+		if b := s.ledger.tombstone(req.Key, unshared); b != nil {
 			return b
 		}
-	} else if b := e.ledger.byTag[tag]; b != nil && usable(b) {
+	} else if b := s.ledger.holder(req.Spec.Config); b != nil && usable(b) {
 		return b
 	}
 	for _, name := range req.lead.tagged {
-		if b := e.find(req, name); b != nil && b.ELB.Tags[model.ShareTag] == tag {
+		if b := s.find(req, name); b != nil && b.ELB.Tags[model.ShareTag] == tag {
 			return b
 		}
 	}
-	party := share.Party{Deployment: e.cloud.Deployment, LB: model.LB{Name: newName(req.Key), Agreed: req.Spec.Config}}
-	return newBalancer(party, reading{began: time.Now()})
+	party := share.Party{Scope: s.scope, Deployment: s.cloud.Deployment, LB: model.LB{Name: cmp.Or(req.Spec.Name, newName(req.Key)), Agreed: req.Spec.Config}}
+	return s.newBalancer(party, reading{began: time.Now()})
 }
 
 // find returns the LB of that name from the store, or else as it was read.
-func (e *Engine) find(req petition, name string) *balancer {
-	if b := e.ledger.lbs[name]; b != nil && !b.Doomed {
+func (s *site) find(req petition, name string) *balancer {
+	if b := s.lbs[name]; b != nil && !b.Doomed {
 		return b
 	}
-	if r := req.lead.readings[name]; r.ELB.Exists() && e.ledger.isStranger(name) {
-		return newBalancer(share.Found(e.cloud.Deployment, r.ELB, req.Request), r)
+	if r := req.lead.readings[name]; r.ELB.Exists() && s.isStranger(name) {
+		return s.newBalancer(share.Found(s.scope, s.cloud.Deployment, r.ELB, req.Request), r)
 	}
 	return nil
 }

@@ -7,13 +7,34 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
+func scopeOf(s *lbaasv1.Scope) model.Scope {
+	return model.Scope{Account: s.GetAccount(), Region: s.GetRegion(), VPC: s.GetVpc()}
+}
+
+func siteRecord(scope model.Scope, a model.Access) *storev1.Record {
+	return &storev1.Record{Kind: &storev1.Record_Site{Site: &storev1.Site{Scope: scopeProto(scope), Access: &lbaasv1.Access{
+		RoleArn: a.Role.ARN, ExternalId: string(a.Role.ExternalID), DnsRoleArn: a.DNSRole.ARN, DnsExternalId: string(a.DNSRole.ExternalID),
+	}}}}
+}
+
+func accessOf(a *lbaasv1.Access) model.Access {
+	return model.Access{
+		Role:    model.Role{ARN: a.GetRoleArn(), ExternalID: model.Secret(a.GetExternalId())},
+		DNSRole: model.Role{ARN: a.GetDnsRoleArn(), ExternalID: model.Secret(a.GetDnsExternalId())},
+	}
+}
+
 func scopeProto(s model.Scope) *lbaasv1.Scope {
+	if s == (model.Scope{}) {
+		return nil
+	}
 	return &lbaasv1.Scope{Account: s.Account, Region: s.Region, Vpc: s.VPC}
 }
 
 func clusterRecord(c model.Cluster) *storev1.Record {
 	return &storev1.Record{Kind: &storev1.Record_Cluster{Cluster: &storev1.Cluster{
 		Name:             c.Name,
+		Scope:            scopeProto(c.Scope),
 		DnsSuffixes:      c.DNSSuffixes,
 		ElbSecurityGroup: c.ELBSecurityGroup,
 		Uid:              c.UID,
@@ -42,6 +63,7 @@ func clusterOf(r *storev1.Cluster) model.Cluster {
 	a, sa := r.GetAllowance(), r.GetServiceAccount()
 	return model.Cluster{
 		Name:             r.GetName(),
+		Scope:            scopeOf(r.GetScope()),
 		DNSSuffixes:      r.GetDnsSuffixes(),
 		ELBSecurityGroup: r.GetElbSecurityGroup(),
 		UID:              r.GetUid(),
@@ -100,9 +122,10 @@ func claimOf(r *storev1.Claim) (model.Claim, error) {
 	}, err
 }
 
-func lbRecord(p share.Party) *storev1.Record {
+func lbRecord(scope model.Scope, p share.Party) *storev1.Record {
 	return &storev1.Record{Kind: &storev1.Record_Lb{Lb: &storev1.LB{
 		Name:        p.Name,
+		Scope:       scopeProto(scope),
 		Agreed:      model.Spec{Config: p.Agreed}.Settings(),
 		ShareTag:    p.Agreed.ShareTag,
 		OwnerCount:  int32(len(p.Claims)),
@@ -118,10 +141,11 @@ func lbRecord(p share.Party) *storev1.Record {
 			Records: model.Map(p.Footprint.Records, func(n model.RecordName) *storev1.RecordName {
 				return &storev1.RecordName{ZoneId: n.ZoneID, Name: n.Name}
 			}),
-			TagKeys:     p.Footprint.TagKeys,
-			InstanceIds: p.Footprint.Instances,
-			SubnetIds:   p.Footprint.Subnets,
-			Replaced:    model.Map(p.Footprint.Replaced, model.Listener.Proto),
+			TagKeys:      p.Footprint.TagKeys,
+			InstanceIds:  p.Footprint.Instances,
+			SubnetIds:    p.Footprint.Subnets,
+			TargetGroups: p.Footprint.TargetGroups,
+			Replaced:     model.Map(p.Footprint.Replaced, model.Listener.Proto),
 		},
 		Rejections: model.Map(p.Rejections, func(r model.Rejection) *storev1.Rejection {
 			return &storev1.Rejection{Wanted: r.Wanted.Proto(), Kept: r.Kept.Proto(), Cause: r.Cause}
@@ -132,8 +156,8 @@ func lbRecord(p share.Party) *storev1.Record {
 	}}}
 }
 
-func goneRecord(name string) *storev1.Record {
-	return &storev1.Record{Kind: &storev1.Record_Lb{Lb: &storev1.LB{Name: name, Gone: true}}}
+func goneRecord(scope model.Scope, name string) *storev1.Record {
+	return &storev1.Record{Kind: &storev1.Record_Lb{Lb: &storev1.LB{Scope: scopeProto(scope), Name: name, Gone: true}}}
 }
 
 func lbOf(r *storev1.LB) (model.LB, error) {
@@ -155,10 +179,11 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 			Records: model.Map(footprint.GetRecords(), func(n *storev1.RecordName) model.RecordName {
 				return model.RecordName{ZoneID: n.GetZoneId(), Name: n.GetName()}
 			}),
-			TagKeys:   footprint.GetTagKeys(),
-			Instances: footprint.GetInstanceIds(),
-			Subnets:   footprint.GetSubnetIds(),
-			Replaced:  model.Map(footprint.GetReplaced(), model.ListenerOf),
+			TagKeys:      footprint.GetTagKeys(),
+			Instances:    footprint.GetInstanceIds(),
+			Subnets:      footprint.GetSubnetIds(),
+			TargetGroups: footprint.GetTargetGroups(),
+			Replaced:     model.Map(footprint.GetReplaced(), model.ListenerOf),
 		},
 		Rejections: model.Map(r.GetRejections(), func(r *storev1.Rejection) model.Rejection {
 			return model.Rejection{Wanted: model.ListenerOf(r.GetWanted()), Kept: model.ListenerOf(r.GetKept()), Cause: r.GetCause(), Lasting: true}
@@ -170,5 +195,5 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 }
 
 func secretRecord(s secret) *storev1.Record {
-	return &storev1.Record{Kind: &storev1.Record_Secret{Secret: &storev1.Secret{Digest: s.digest[:], ShareTag: s.tag}}}
+	return &storev1.Record{Kind: &storev1.Record_Secret{Secret: &storev1.Secret{Digest: s.digest[:], ShareTag: s.tag, DnsTag: s.dnsTag}}}
 }

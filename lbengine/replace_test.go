@@ -7,7 +7,6 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
-	"github.com/lbaas-project/lbaas/lbengine/spec"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -112,16 +111,16 @@ func TestARetainedLBWaitsForTheNextClaimWithItsSecret(t *testing.T) {
 		f.restart()
 		f.sweep()
 		equal(f, "instances", f.elb(lb).Instances, nil)
-		equal(f, "unclaimed", f.unclaimed(), []*lbaasv1.UnclaimedELB{{AwsName: lb.AwsName, DnsName: lb.DnsName, ShareTag: lb.ShareTag, Retained: true}})
+		equal(f, "unclaimed", f.unclaimed(), []*lbaasv1.UnclaimedELB{{AwsName: lb.AwsName, DnsName: lb.DnsName, ShareTag: lb.ShareTag, Scope: lb.Scope, Retained: true}})
 		f.refused(shared("green").with("internal", "true"), model.Conflict, "internet-facing")
 
 		equal(f, "address", f.ensure(retain(shared("green")).ports(80, 31080)).DnsName, lb.DnsName)
 		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:31080"})
-		_, err := f.engine.DeleteUnclaimed(f.Context(), lb.AwsName, false)
+		_, err := f.engine.DeleteUnclaimed(f.Context(), refOf(lb), false)
 		f.wantError(err, model.Conflict, "green/shop/web")
 
 		f.delete(shared("green"))
-		_, err = f.engine.DeleteUnclaimed(f.Context(), lb.AwsName, false)
+		_, err = f.engine.DeleteUnclaimed(f.Context(), refOf(lb), false)
 		f.check(err)
 		equal(f, "unclaimed", f.unclaimed(), nil)
 		f.wantNothingLeft()
@@ -135,15 +134,15 @@ func TestAnOrphanIsDeletedWithItsAliasesOnlyWhenAsked(t *testing.T) {
 		f.sweep()
 		equal(f, "owners", f.unclaimed()[0].Owners, []string{"blue/shop/web"})
 		equal(f, "writes of a dry run", f.writes(func() {
-			reply, err := f.engine.DeleteUnclaimed(f.Context(), lb.AwsName, true)
+			reply, err := f.engine.DeleteUnclaimed(f.Context(), refOf(lb), true)
 			f.check(err)
 			equal(f, "changes", len(reply.Changes), 3)
 		}), nil)
-		_, err := f.engine.DeleteUnclaimed(f.Context(), lb.AwsName, false)
+		_, err := f.engine.DeleteUnclaimed(f.Context(), refOf(lb), false)
 		f.check(err)
 		f.wantNothingLeft()
 
-		_, err = f.engine.DeleteUnclaimed(f.Context(), f.handMadeELB().AwsName, false)
+		_, err = f.engine.DeleteUnclaimed(f.Context(), refOf(f.handMadeELB()), false)
 		f.wantError(err, model.Conflict, "not made by this deployment")
 	})
 }
@@ -155,12 +154,12 @@ func TestRemovingATagOnlyOwnerTakesItsInstancesOut(t *testing.T) {
 		f.loseStore()
 		f.ensure(shared("green"))
 		f.aws.SetReadLag(2 * time.Second)
-		_, err := f.engine.RemoveOwner(f.Context(), lb.AwsName, "green/shop/web", false)
+		_, err := f.engine.RemoveOwner(f.Context(), refOf(lb), "green/shop/web", false)
 		f.wantError(err, model.Conflict, "no such tag-only owner", "blue/shop/web")
 
 		var preview *lbaasv1.RemoveOwnerResponse
-		equal(f, "writes of a dry run", f.writes(func() { preview, _ = f.engine.RemoveOwner(f.Context(), lb.AwsName, "blue/shop/web", true) }), nil)
-		done, err := f.engine.RemoveOwner(f.Context(), lb.AwsName, "blue/shop/web", false)
+		equal(f, "writes of a dry run", f.writes(func() { preview, _ = f.engine.RemoveOwner(f.Context(), refOf(lb), "blue/shop/web", true) }), nil)
+		done, err := f.engine.RemoveOwner(f.Context(), refOf(lb), "blue/shop/web", false)
 		f.check(err)
 		equal(f, "the dry run", preview, done)
 		equal(f, "instances", f.elb(lb).Instances, nodes("green"))
@@ -175,16 +174,16 @@ func TestAnAdminSharesAnELBAndThenHandsItOver(t *testing.T) {
 		f.aws.Edit(func(s *sandbox.State) { delete(s.ELBs[legacy.AwsName].Tags, model.ShareTag) })
 		f.ensure(web("blue").named("api").with("load-balancer-secret", anotherSecret))
 		f.aws.SetReadLag(2 * time.Second)
-		_, err := f.engine.ShareELB(f.Context(), legacy.AwsName, anotherSecret)
+		_, err := f.engine.ShareELB(f.Context(), refOf(legacy), anotherSecret)
 		f.wantError(err, model.Conflict, "already belongs to")
-		_, err = f.engine.ShareELB(f.Context(), legacy.AwsName, aSecret)
+		_, err = f.engine.ShareELB(f.Context(), refOf(legacy), aSecret)
 		f.check(err)
 		equal(f, "address", f.ensure(shared("blue")).DnsName, legacy.DnsName)
 
-		_, err = f.engine.RemoveOwner(f.Context(), legacy.AwsName, "external", false)
+		_, err = f.engine.RemoveOwner(f.Context(), refOf(legacy), "external", false)
 		f.wantError(err, model.Conflict, "open to everyone")
 		f.ensure(shared("blue").from("203.0.113.0/24"))
-		_, err = f.engine.RemoveOwner(f.Context(), legacy.AwsName, "external", false)
+		_, err = f.engine.RemoveOwner(f.Context(), refOf(legacy), "external", false)
 		f.check(err)
 		equal(f, "instances", f.elb(legacy).Instances, nodes("blue"))
 		equal(f, "the keeper's tag", f.elb(legacy).Tags["team"], "edge")
@@ -201,11 +200,11 @@ func TestSetPortsSendsNothingToAFreedNodePort(t *testing.T) {
 		listeners []string
 		check     string
 	}{
-		"moved":      {model.Ports{NodePorts: map[int32]int32{80: 31080, 443: 30443}, HealthCheckNodePort: 32001}, []string{"TCP:80>TCP:31080", "SSL:443>TCP:30443"}, "HTTP:32001/healthz"},
-		"renumbered": {model.Ports{NodePorts: map[int32]int32{8080: 30080, 443: 30443}, HealthCheckNodePort: 32000}, []string{"TCP:80>TCP:30080", "SSL:443>TCP:30443"}, "HTTP:32000/healthz"},
-		"taken over": {model.Ports{NodePorts: map[int32]int32{443: 30080}}, []string{"SSL:443>TCP:30080"}, "TCP:30080"},
-		"re-created": {model.Ports{Caller: model.Caller{UID: "another"}, NodePorts: map[int32]int32{80: 31080}}, nil, "HTTP:32000/healthz"},
-		"all gone":   {model.Ports{NodePorts: map[int32]int32{22: 30022}, HealthCheckNodePort: 32000}, nil, "HTTP:32000/healthz"},
+		"moved":      {model.Ports{TCP: map[int32]int32{80: 31080, 443: 30443}, HealthCheckNodePort: 32001}, []string{"TCP:80>TCP:31080", "SSL:443>TCP:30443"}, "HTTP:32001/healthz"},
+		"renumbered": {model.Ports{TCP: map[int32]int32{8080: 30080, 443: 30443}, HealthCheckNodePort: 32000}, []string{"TCP:80>TCP:30080", "SSL:443>TCP:30443"}, "HTTP:32000/healthz"},
+		"taken over": {model.Ports{TCP: map[int32]int32{443: 30080}}, []string{"SSL:443>TCP:30080"}, "TCP:30080"},
+		"re-created": {model.Ports{Caller: model.Caller{UID: "another"}, TCP: map[int32]int32{80: 31080}}, nil, "HTTP:32000/healthz"},
+		"all gone":   {model.Ports{TCP: map[int32]int32{22: 30022}, HealthCheckNodePort: 32000}, nil, "HTTP:32000/healthz"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
@@ -254,7 +253,7 @@ func TestTheOldClustersInstancesNeverGetTheNewOnesNodePorts(t *testing.T) {
 				f.setNodes("blue", rebuilt...)
 				f.aws.SetLatency(50 * time.Millisecond)
 				f.watchPorts(lb, map[string][]int32{"blue": {30080}})
-				_, err = f.engine.SetPorts(f.Context(), model.Ports{Caller: model.Caller{Key: web("blue").key()}, NodePorts: map[int32]int32{80: 31080}})
+				_, err = f.engine.SetPorts(f.Context(), model.Ports{Caller: model.Caller{Key: web("blue").key()}, TCP: map[int32]int32{80: 31080}})
 				f.wantError(err, model.Conflict, "before a rebind")
 				f.ensure(web("blue").ports(80, 31080))
 				equal(f, "instances", f.elb(lb).Instances, rebuilt)
@@ -265,7 +264,7 @@ func TestTheOldClustersInstancesNeverGetTheNewOnesNodePorts(t *testing.T) {
 
 func TestAClustersOwnCallDoesNotUndoItsRelease(t *testing.T) {
 	scenario(t, func(f *fixture) {
-		request, _, err := spec.Compile(shared("blue").EnsureLBRequest)
+		request, _, err := f.engine.Compile(f.Context(), shared("blue").EnsureLBRequest)
 		f.check(err)
 		request.Confined = true
 		f.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Match: func(sandbox.Call) bool { // the search for the secret

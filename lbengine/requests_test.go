@@ -13,7 +13,6 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
-	"github.com/lbaas-project/lbaas/lbengine/spec"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -47,7 +46,7 @@ func TestAClaimIsPursuedPastItsCallersDeadline(t *testing.T) {
 			equal(f, "the deadline passed", errors.Is(call(ctx), context.DeadlineExceeded), true)
 		}
 		c := web("blue").at("shop.example.com")
-		request, _, err := spec.Compile(c.EnsureLBRequest)
+		request, _, err := f.engine.Compile(f.Context(), c.EnsureLBRequest)
 		f.check(err)
 
 		hurried(func(ctx context.Context) error { _, err := f.engine.Ensure(ctx, request); return err })

@@ -128,7 +128,7 @@ func TestWhatTheOwnersAgreedOnIsNeverGuessed(t *testing.T) {
 			lb := f.ensure(blue)
 			f.loseStore()
 			f.ensure(shared("green"))
-			_, err := f.engine.RemoveOwner(f.Context(), lb.AwsName, "blue/shop/web", false)
+			_, err := f.engine.RemoveOwner(f.Context(), refOf(lb), "blue/shop/web", false)
 			f.wantError(err, model.Conflict, "open to everyone")
 		},
 	} {
@@ -186,7 +186,7 @@ func TestARestoredClaimCanBeDeletedButNotDrainedOrMoved(t *testing.T) {
 		f.ensure(shared("green").from(officeRange))
 		restore()
 		f.wantText(f.drain("green").Skipped[0].Reason, "from a backup")
-		_, err := f.engine.SetPorts(f.Context(), model.Ports{Caller: model.Caller{Key: web("green").key()}, NodePorts: map[int32]int32{80: 31080}})
+		_, err := f.engine.SetPorts(f.Context(), model.Ports{Caller: model.Caller{Key: web("green").key()}, TCP: map[int32]int32{80: 31080}})
 		f.wantError(err, model.Conflict, "ensure it again")
 		f.delete(shared("green"))
 		equal(f, "instances", f.elb(lb).Instances, nodes("blue"))

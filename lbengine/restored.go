@@ -9,20 +9,20 @@ import (
 // forgetDeparted drops an LB's restored claims that AWS's tags show to have left
 // it since the backup, and with the last of them the LB, whose ELB stays. It
 // needs e.mu, and the first sweep's inventory.
-func (e *Engine) forgetDeparted(b *balancer) {
+func (s *site) forgetDeparted(b *balancer) {
 	next := b.Party
 	for _, claim := range model.Filter(b.Claims, func(c model.Claim) bool { return c.Restored }) {
-		tag := e.cloud.Deployment.OwnerTag(claim.Key)
-		if _, tagged := b.ELB.Tags[tag]; !tagged && (b.ELB.Exists() || e.inventory.byOwner[tag] != "") {
+		tag := s.cloud.Deployment.OwnerTag(claim.Key)
+		if _, tagged := b.ELB.Tags[tag]; !tagged && (b.ELB.Exists() || s.inventory.byOwner[tag].Name != "") {
 			next = next.Forgetting(claim.Key)
 		}
 	}
 	if len(next.Claims) == len(b.Claims) {
 		return
 	}
-	e.publish(b.Party)
-	if e.ledger.save(b, next); next.Claims == nil {
-		e.retire(b)
+	s.publish(b.Party)
+	if s.ledger.save(b, next); next.Claims == nil {
+		s.retire(b)
 	}
 }
 

@@ -85,7 +85,7 @@ func TestAChangeThatNeedsANewELBIsRefusedAndTheDeleteStillWorks(t *testing.T) {
 		f.refused(public.with("internal", "true"), model.Conflict, "is internet-facing", "delete the claim")
 		f.refused(private, model.Conflict, "is internal", "delete the claim")
 		_, err := f.try(public.with("type", "nlb"))
-		f.wantText(err.Error(), "aws-load-balancer-type")
+		f.wantText(err.Error(), "is a Classic ELB", "lbaas/dns-weight")
 		equal(f, "ELBs", len(f.aws.State().ELBs), 2)
 		f.delete(public)
 		f.delete(private)

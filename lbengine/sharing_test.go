@@ -243,7 +243,7 @@ func TestALostStoreMakesNoDuplicateAndEvictsNobody(t *testing.T) {
 
 // handMadeELB puts an ELB in AWS that someone else keeps, with the secret's tag.
 func (f *fixture) handMadeELB() *lbaasv1.LB {
-	tag, err := f.engine.ShareTag(f.Context(), aSecret)
+	tag, err := f.engine.ShareTag(f.Context(), "", aSecret)
 	f.check(err)
 	elb := &sandbox.ELB{
 		Name: "legacy", DNSName: "legacy-1.us-east-1.elb.amazonaws.com", Scheme: "internet-facing", VPC: sandbox.VPC,

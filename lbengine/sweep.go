@@ -13,168 +13,214 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// attributesPerSweep spreads out the one read that costs a call per LB.
-const attributesPerSweep = 40
+const (
+	// detailsPerSweep spreads out the reads that cost calls for each ELB and each
+	// target group, by counting those.
+	detailsPerSweep = 40
+	// listingLag is how long a listing may still show a deleted ELB.
+	listingLag = 10 * time.Minute
+)
 
 // ready waits for the first attempt to read AWS, and returns an error for as
 // long as none has succeeded. Until then a claim could miss its own ELB.
-func (e *Engine) ready(ctx context.Context) error {
-	if _, err := await(ctx, e, e.surveyed); err != nil {
+func (s *site) ready(ctx context.Context) error {
+	if _, err := await(ctx, s.Engine, s.surveyed); err != nil {
 		return err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.inventory.blind
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.inventory.blind
 }
 
 // firstSweep tries until it succeeds or ctx ends.
-func (e *Engine) firstSweep(ctx context.Context) error {
-	tried := sync.OnceFunc(func() { close(e.surveyed) })
+func (s *site) firstSweep(ctx context.Context) error {
+	tried := sync.OnceFunc(func() { close(s.surveyed) })
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
 		defer tried()
-		err = e.sweep(ctx, nil)
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if e.inventory.blind = nil; err != nil {
-			e.inventory.blind = model.Problemf(model.Unavailable, "", "the server has not been able to read AWS yet: %v", err)
-			e.opts.Log.Error("cannot read AWS; will try again", "cause", err)
+		err = s.sweep(ctx, nil)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.inventory.blind = nil; err != nil {
+			s.inventory.blind = model.Problemf(model.Unavailable, "", "the server has not been able to read AWS yet, in %s: %v", s.scope, err)
+			s.log.Error("cannot read AWS; will try again", "cause", err)
 		}
 		return none, err
 	}, backoff.WithMaxElapsedTime(0))
 	return err
 }
 
-func (e *Engine) sweepRegularly(ctx context.Context) {
-	var turn []string // the LBs whose attributes are yet to be read this time round
+func (s *site) sweepRegularly(ctx context.Context) {
+	var waiting []string // the LBs whose details are yet to be read this time round
+	ticks := time.NewTicker(s.opts.SweepInterval)
+	defer ticks.Stop()
 	for {
 		select {
-		case <-time.After(e.opts.SweepInterval):
+		case <-ticks.C:
 		case <-ctx.Done():
 			return
 		}
-		if len(turn) == 0 {
-			turn = e.managedELBs()
+		var turn []string
+		turn, waiting = s.nextTurn(waiting)
+		if err := s.sweep(ctx, turn); err != nil && ctx.Err() == nil {
+			s.log.Warn("the sweep could not read AWS", "cause", err)
 		}
-		n := min(len(turn), attributesPerSweep)
-		if err := e.sweep(ctx, turn[:n]); err != nil && ctx.Err() == nil {
-			e.opts.Log.Warn("the sweep could not read AWS", "cause", err)
-		}
-		turn = turn[n:]
 	}
 }
 
-func (e *Engine) managedELBs() (names []string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for name, b := range e.ledger.lbs {
-		if b.ELB.Exists() && !b.External {
-			names = append(names, name)
+func (s *site) nextTurn(waiting []string) (turn, rest []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(waiting) == 0 {
+		for name, b := range s.lbs {
+			// A guest sets no attributes, but has targets.
+			if b.ELB.Exists() && (!b.External || b.ELB.NLB) {
+				waiting = append(waiting, name)
+			}
 		}
 	}
-	return names
+	n := 0
+	for parts := 0; n < len(waiting) && parts < detailsPerSweep; n++ {
+		if b := s.lbs[waiting[n]]; b != nil {
+			parts += 1 + len(b.ELB.TargetGroups)
+		}
+	}
+	return waiting[:n], waiting[n:]
 }
 
 // sweep reads AWS in bulk and hands each worker its part. A worker whose LB has
 // not drifted then plans nothing and makes no call.
-func (e *Engine) sweep(ctx context.Context, withAttributes []string) error {
+func (s *site) sweep(ctx context.Context, turn []string) error {
 	began := time.Now()
-	attributes := map[string]model.Attributes{}
-	for _, name := range withAttributes {
-		if read, err := e.cloud.Attributes(ctx, name); err == nil {
-			attributes[name] = read
-		} else if model.KindOf(err) != model.Stale && ctx.Err() == nil {
-			// One LB that cannot be read must not hide the drift of all.
-			e.opts.Log.Warn("the sweep could not read an ELB's attributes", "lb", name, "cause", err)
-		}
-	}
-
-	held, instances, records := e.holdings()
+	held, instances := s.holdings()
 	var refreshing sync.WaitGroup
-	refreshing.Go(func() {
-		if err := e.zones.Refresh(ctx, records); err != nil && ctx.Err() == nil {
-			e.opts.Log.Warn("the sweep could not read Route 53", "cause", err)
-		}
-	})
-	survey, err := e.cloud.Survey(ctx, func(name string) bool { return held[name] }, instances)
+	refreshing.Go(func() { s.refreshZones(ctx) })
+	survey, err := s.cloud.Survey(ctx, held, instances)
 	refreshing.Wait()
 	if err != nil {
 		return err
 	}
-	e.nodes.Observe(survey.Groups, began)
-	e.nodes.Wake()
+	s.nodes.Observe(survey.Groups, began)
+	s.nodes.Wake()
 
 	fronts := map[string]model.Group{}
 	for _, group := range survey.Groups {
-		if e.cloud.Deployment.Made(group.Tags) {
+		if s.cloud.Deployment.Made(group.Tags) {
 			fronts[group.Name] = group
 		}
 	}
-	e.mu.Lock()
-	defer e.unlock()
-	first := e.inventory.byOwner == nil
-	e.ledger.expire()
-	e.takeInventory(survey)
-	for name := range held {
-		b := e.ledger.lbs[name]
-		if b == nil {
-			continue
+	outline := func(name string) reading {
+		return reading{model.Observed{ELB: survey.ELBs[name], Front: fronts[s.cloud.Deployment.FrontGroup(name)]}, began, true}
+	}
+	turn = model.Filter(turn, func(name string) bool { return survey.ELBs[name].Exists() })
+
+	s.mu.Lock()
+	first := s.inventory.byOwner == nil
+	s.ledger.expire(s, began.Add(-listingLag))
+	s.takeInventory(survey)
+	for _, name := range model.Without(slices.Collect(maps.Keys(held)), turn) {
+		s.handOut(name, outline(name), first)
+	}
+	s.unlock()
+
+	for _, name := range turn {
+		r := outline(name)
+		if elb, err := s.cloud.Details(ctx, r.ELB); err == nil {
+			r.ELB, r.outline = elb, false
+		} else if model.KindOf(err) != model.Stale && ctx.Err() == nil {
+			// One LB that cannot be read must not hide the drift of all.
+			s.log.Warn("the sweep could not read all of an ELB", "lb", name, "cause", err)
 		}
-		r := reading{Observed: model.Observed{ELB: survey.ELBs[name], Front: fronts[e.cloud.Deployment.FrontGroup(name)]}, began: began}
-		r.ELB.Attributes, r.hasAttributes = attributes[name]
-		if first {
-			b.resume(r)
-			e.forgetDeparted(b)
-		} else {
-			b.inbox.reading = &r
-		}
-		// One that AWS refuses to create is backing off, and must not use up the creates.
-		if r.ELB.Exists() || b.ELB.Exists() || b.problems.Err() == nil {
-			e.queue.Add(name)
-		}
+		s.mu.Lock()
+		s.handOut(name, r, false)
+		s.unlock()
 	}
 	return nil
 }
 
+// handOut needs s.mu.
+func (s *site) handOut(name string, r reading, first bool) {
+	b := s.lbs[name]
+	if b == nil {
+		return
+	}
+	if r.ELB = b.Recognise(r.ELB); first {
+		b.resume(r)
+		s.forgetDeparted(b)
+	} else {
+		b.inbox.reading = &r
+	}
+	// One that AWS refuses to create is backing off, and must not use up the creates.
+	if r.ELB.Exists() || b.ELB.Exists() || b.problems.Err() == nil {
+		s.queue.Add(name)
+	}
+}
+
 // resume gives an LB from the store its first reading, before any worker runs.
+// What the outline lacks is taken to be as agreed, until it is read.
 func (b *balancer) resume(r reading) {
-	r.ELB.Attributes = b.Agreed.Attributes
+	if r.ELB.Attributes = b.Agreed.Attributes; b.Agreed.NLB && r.ELB.Exists() {
+		r.ELB.Listeners = b.Agreed.Listeners
+	}
 	b.memory.see(r)
 	b.ELB, b.front = r.ELB, r.Front
 	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
+	b.memory.outline = b.Agreed.NLB
 }
 
-// holdings returns the LBs, instances and records that the store has to do with.
-func (e *Engine) holdings() (lbs map[string]bool, instances []string, records []model.RecordName) {
-	lbs = map[string]bool{}
+// holdings returns the LBs and instances that the store has to do with.
+func (s *site) holdings() (lbs map[string]model.Locator, instances []string) {
+	lbs = map[string]model.Locator{}
 	ids := map[string]bool{}
 	note := func(list []string) {
 		for _, id := range list {
 			ids[id] = true
 		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, cluster := range e.ledger.clusters {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, cluster := range s.clusters() {
 		note(cluster.Select(nil))
 	}
-	for name, b := range e.ledger.lbs {
-		lbs[name], records = true, append(records, b.Footprint.Records...)
+	for name, b := range s.lbs {
+		lbs[name] = b.Locator()
 		for _, claim := range b.Claims {
 			note(claim.Spec.InstanceIDs)
 		}
 	}
-	return lbs, slices.Sorted(maps.Keys(ids)), records
+	return lbs, slices.Sorted(maps.Keys(ids))
+}
+
+// refreshZones reads the records of all sites that use these zones, unless one of
+// them has done so in this interval.
+func (s *site) refreshZones(ctx context.Context) {
+	zones := s.zones.Load()
+	var records []model.RecordName
+	s.mu.Lock()
+	if time.Since(zones.refreshed) < s.opts.SweepInterval*9/10 {
+		s.mu.Unlock()
+		return
+	}
+	zones.refreshed = time.Now()
+	for b := range s.ledger.balancers {
+		if b.site.zones.Load() == zones {
+			records = append(records, b.Footprint.Records...)
+		}
+	}
+	s.mu.Unlock()
+	if err := zones.Refresh(ctx, records); err != nil && ctx.Err() == nil {
+		s.log.Warn("the sweep could not read Route 53", "cause", err)
+	}
 }
 
 // takeInventory needs e.mu.
-func (e *Engine) takeInventory(survey cloud.Survey) {
-	known := e.inventory.orphans
-	e.inventory.byOwner, e.inventory.orphans = map[string]string{}, map[string]model.ELB{}
+func (s *site) takeInventory(survey cloud.Survey) {
+	known := s.inventory.orphans
+	s.inventory.byOwner, s.inventory.orphans = map[string]model.Locator{}, map[string]model.ELB{}
 	for name, elb := range survey.ELBs {
-		orphan := e.ledger.isStranger(name) && e.cloud.Deployment.Made(elb.Tags)
-		e.inventory.add(elb, orphan)
+		orphan := s.isStranger(name) && s.cloud.Deployment.Made(elb.Tags)
+		s.inventory.add(elb, orphan)
 		if orphan && !known[name].Exists() {
-			e.opts.Log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
+			s.log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
 		}
 	}
 }

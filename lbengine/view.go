@@ -36,6 +36,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		ClusterUid:       claim.ClusterUID,
 		Etag:             etagOf(claim),
 		AwsName:          s.Name,
+		Scope:            scopeProto(s.Scope),
 		Hostnames:        s.hostnames,
 		Owners:           owners(standings, tagOnly),
 		InstanceIds:      s.ELB.Instances,

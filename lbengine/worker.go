@@ -8,6 +8,7 @@ import (
 	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/lbengine/share"
 )
 
 // maxRounds bounds how often one pass plans again with what it has learnt.
@@ -16,7 +17,7 @@ const maxRounds = 4
 // pass is one run of an LB's worker: rounds of observing, planning and applying,
 // until AWS matches or a round fails and teaches nothing.
 type pass struct {
-	*Engine
+	*site
 
 	b      *balancer
 	inbox  inbox
@@ -30,24 +31,24 @@ type pass struct {
 	refusedAliases []model.SetAlias
 }
 
-func (e *Engine) reconcile(name string) {
-	e.mu.Lock()
-	b := e.ledger.lbs[name]
+func (s *site) reconcile(name string) {
+	s.mu.Lock()
+	b := s.lbs[name]
 	if b == nil {
-		e.mu.Unlock()
+		s.mu.Unlock()
 		return
 	}
-	p := &pass{Engine: e, b: b, inbox: b.inbox}
+	p := &pass{site: s, b: b, inbox: b.inbox}
 	b.inbox = inbox{cluster: b.inbox.cluster}
 	if p.inbox.asked {
 		next := b.Party
 		next.Rejections = nil
-		e.ledger.save(b, next)
+		s.ledger.save(b, next)
 	}
-	p.wishes = e.wishesOf(b.Party)
-	durable := e.unlock()
+	p.wishes = s.wishesOf(b.Party)
+	durable := s.unlock()
 
-	ctx := audit.Because(cloud.OnBehalfOf(e.work, p.inbox.cluster), audit.Cause{Calls: p.inbox.calls, LBs: []string{name}})
+	ctx := audit.Because(cloud.OnBehalfOf(s.work, p.inbox.cluster), audit.Cause{Calls: p.inbox.calls, LBs: []string{name}})
 	if durable.Wait(ctx) != nil {
 		return // the engine is stopping
 	}
@@ -68,12 +69,10 @@ func (p *pass) run(ctx context.Context) error {
 		memory.glimpse(*p.inbox.reading)
 	}
 	for round, again := 1, true; !p.deleted; round++ {
-		if again && !memory.trusted {
-			r, err := p.read(ctx, p.wishes.Name)
-			if err != nil {
+		if again {
+			if err := p.observe(ctx); err != nil {
 				return err
 			}
-			memory.see(r)
 		}
 		if round == 1 && p.wishes.Restored() {
 			if err := p.confirm(ctx); err != nil {
@@ -143,6 +142,7 @@ func (p *pass) forgetsUnseen(d draft) bool {
 	noted, leavers := p.wishes.Footprint, model.Map(p.wishes.Leaving, p.wishes.Deployment.OwnerTag)
 	return model.Without(leavers, d.have.ELB.Tags.Keys()) != nil ||
 		model.Without(noted.TagKeys, d.Footprint.TagKeys) != nil ||
+		model.Without(noted.TargetGroups, d.Footprint.TargetGroups) != nil ||
 		p.wishes.Guest() && model.Without(noted.Instances, d.Footprint.Instances) != nil
 }
 
@@ -153,10 +153,34 @@ func (p *pass) outwaitLag(ctx context.Context) error {
 	return err
 }
 
-func (e *Engine) read(ctx context.Context, name string) (reading, error) {
+// observe reads as much as the memory cannot be trusted for, which is mostly nothing.
+func (p *pass) observe(ctx context.Context) error {
+	memory := &p.b.memory
+	if memory.trusted && memory.outline {
+		if elb, err := p.cloud.Details(ctx, memory.seen.ELB); err == nil {
+			memory.see(reading{Observed: model.Observed{ELB: elb, Front: memory.seen.Front}, began: memory.readAt})
+		}
+	}
+	if memory.trusted = memory.trusted && !memory.outline; memory.trusted {
+		return nil
+	}
+	r, err := p.readLB(ctx, p.wishes.Party)
+	if err == nil {
+		memory.see(r)
+	}
+	return err
+}
+
+func (s *site) read(ctx context.Context, at model.Locator) (reading, error) {
 	began := time.Now()
-	observed, err := e.cloud.Read(ctx, name)
-	return reading{observed, began, true}, err
+	observed, err := s.cloud.Read(ctx, at)
+	return reading{Observed: observed, began: began}, err
+}
+
+func (s *site) readLB(ctx context.Context, party share.Party) (reading, error) {
+	r, err := s.read(ctx, party.Locator())
+	r.ELB = party.Recognise(r.ELB)
+	return r, err
 }
 
 // remember stores what a plan is about to write, and the rejections so far.

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -11,11 +10,8 @@ import (
 )
 
 func (s *service) RegisterCluster(ctx context.Context, req *lbaasv1.RegisterClusterRequest) (*lbaasv1.RegisterClusterResponse, error) {
-	cluster, err := spec.Cluster(req)
+	cluster, access, err := spec.Cluster(req)
 	if err != nil {
-		return nil, err
-	}
-	if err := checkScope(req.GetScope(), s.engine.Scope()); err != nil {
 		return nil, err
 	}
 	s.registering.Lock()
@@ -30,7 +26,7 @@ func (s *service) RegisterCluster(ctx context.Context, req *lbaasv1.RegisterClus
 		}
 	}
 	reply := &lbaasv1.RegisterClusterResponse{}
-	reply.Cluster, err = s.engine.RegisterCluster(ctx, cluster)
+	reply.Cluster, err = s.engine.RegisterCluster(ctx, cluster, access)
 	if err = cmp.Or(err, s.syncCredentials(ctx, cluster.Name)); err == nil && cluster.ServiceAccount == (model.ServiceAccount{}) {
 		reply.Token, err = s.keyring.CreateFirst(ctx, cluster.Name)
 	}
@@ -44,19 +40,6 @@ func (s *service) syncCredentials(ctx context.Context, name string) error {
 		return nil
 	}
 	return s.keyring.RevokeCluster(ctx, name)
-}
-
-func checkScope(asked *lbaasv1.Scope, served model.Scope) error {
-	var problems model.Problems
-	check := func(field, asked, served string) {
-		if asked = strings.TrimSpace(asked); asked != "" && !strings.EqualFold(asked, served) {
-			problems.Addf(model.Conflict, "scope."+field, "this server works only in %s; leave it out, or run a server for %.40q", served, asked)
-		}
-	}
-	check("account", asked.GetAccount(), served.Account)
-	check("region", asked.GetRegion(), served.Region)
-	check("vpc", asked.GetVpc(), served.VPC)
-	return problems.Err()
 }
 
 func (s *service) ListClusters(ctx context.Context, _ *lbaasv1.ListClustersRequest) (*lbaasv1.ListClustersResponse, error) {

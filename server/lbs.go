@@ -17,7 +17,7 @@ import (
 const defaultPageSize, maxPageSize = 500, 1000
 
 func (s *service) EnsureLB(ctx context.Context, req *lbaasv1.EnsureLBRequest) (*lbaasv1.EnsureLBResponse, error) {
-	request, warnings, err := spec.Compile(req)
+	request, warnings, err := s.engine.Compile(ctx, req)
 	if err != nil {
 		return nil, err
 	}

@@ -92,7 +92,7 @@ func TestErrorsHaveTheirCodesAndDetails(t *testing.T) {
 		http.StatusBadRequest, `"code":9`, "google.rpc.PreconditionFailure", "lbaas.v1.Disagreement", `"current":"30080"`)
 	f.want(f.rest("DELETE", webPath+"?etag=stale", ""), http.StatusConflict, `"code":10`)
 	f.want(f.rest("GET", "/v1/lbs?pageToken=made-up", ""), http.StatusBadRequest, "pageToken")
-	f.want(f.rest("PUT", "/v1/clusters/red", `{"scope": {"region": "eu-west-1"}}`), http.StatusBadRequest, "scope.region", sandbox.Region)
+	f.want(f.rest("PUT", "/v1/clusters/red", `{"scope": {"region": "eu-west-1"}}`), http.StatusBadRequest, "scope.vpc", "another account or region")
 
 	_, err := f.client.EnsureLB(t.Context(), web("second"))
 	if lb := clients.Outcome(err).GetLb(); status.Code(err) != codes.ResourceExhausted || lb.GetState() != lbaasv1.State_STATE_FAILED ||

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
 // Format is the version of the records' layout and meaning. A Store refuses
@@ -63,7 +65,9 @@ func Key(r *storev1.Record) string {
 		key := kind.Claim.GetKey()
 		return "claim/" + key.GetCluster() + "/" + key.GetNamespace() + "/" + key.GetName()
 	case *storev1.Record_Lb:
-		return "lb/" + kind.Lb.GetName()
+		return path.Join("lb", scopeKey(kind.Lb.GetScope()), kind.Lb.GetName())
+	case *storev1.Record_Site:
+		return "site/" + scopeKey(kind.Site.GetScope())
 	case *storev1.Record_Secret:
 		return "secret/" + kind.Secret.GetShareTag()
 	case *storev1.Record_Token:
@@ -71,3 +75,5 @@ func Key(r *storev1.Record) string {
 	}
 	return "deployment"
 }
+
+func scopeKey(s *lbaasv1.Scope) string { return path.Join(s.GetAccount(), s.GetRegion(), s.GetVpc()) }

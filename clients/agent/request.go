@@ -50,7 +50,7 @@ func (v *visit) readSecret(ctx context.Context, name, key string) (string, error
 	case apierrors.IsNotFound(err):
 		return "", refusef("%s: there is no Secret %s; create it", secretNameKey, ref)
 	case apierrors.IsForbidden(err):
-		return "", refusef("%s: the agent may not read Secret %s; name it in deploy/secret-access.yaml, and apply that in its namespace", secretNameKey, ref)
+		return "", refusef("%s: the agent may not read Secret %s; add it to readableSecrets in the agent's Helm chart", secretNameKey, ref)
 	case err != nil:
 		return "", err
 	}

@@ -63,7 +63,7 @@ func assigned(svc *corev1.Service, defaultClass bool) (ours bool, whyNot string)
 		return false, "aws-load-balancer-controller serves this Service, so lbaas leaves it alone"
 	case lbType == "nlb-ip", lbType == "external" && hasTargetType:
 		return false, fmt.Sprintf("%s: %s asks for an NLB from aws-load-balancer-controller, so lbaas leaves this Service alone; "+
-			"to get a Classic ELB, remove that annotation and %s", typeKey, lbType, targetTypeKey)
+			"to have lbaas serve it, create it with loadBalancerClass: %s", typeKey, lbType, manifest.Class)
 	case contested(svc, defaultClass):
 		return false, fmt.Sprintf("%s needs %s: external as well, which makes cloud-provider-aws let go of the Service", adoptKey, typeKey)
 	}
@@ -85,7 +85,7 @@ func mayRetain(svc *corev1.Service) bool {
 // unknownKeys warns of annotations that look like ours. A slip in the name of
 // the Secret's key would otherwise give a Service an ELB of its own, silently.
 func unknownKeys(svc *corev1.Service) (warnings []string) {
-	known := []string{adoptKey, retainKey, secretNameKey, secretKeyKey}
+	known := []string{adoptKey, retainKey, secretNameKey, secretKeyKey, "lbaas/dns-routing", "lbaas/dns-weight"}
 	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
 		if strings.HasPrefix(key, "lbaas/") && !slices.Contains(known, key) {
 			warnings = append(warnings, fmt.Sprintf("%s is ignored; lbaas knows %s", key, strings.Join(known, ", ")))

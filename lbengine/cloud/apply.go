@@ -1,166 +1,75 @@
 package cloud
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
-
-	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// Apply makes one change to an LB's ELB or front group. It returns the change
-// as it took effect, with the names that AWS chose. Beside an error, it returns
-// the part that succeeded, or nil.
-func (c *Cloud) Apply(ctx context.Context, lb string, change model.Change) (model.Change, error) {
-	done, err := change, error(nil)
-	switch change := change.(type) {
-	case model.CreateFrontGroup:
-		change.Group, err = c.CreateGroup(ctx, change.Group.Name, "Admits the clients of load balancer "+lb, change.Group.Tags)
-		done = change
-	case model.Grant:
-		err = c.Grant(ctx, change.Group, change.Rules...)
-	case model.Revoke:
-		err = c.Revoke(ctx, change.Group, change.Rules...)
-	case model.CreateELB:
-		change.ELB, err = c.create(ctx, change.ELB)
-		done = change
-	case model.Register:
-		return c.register(ctx, lb, change)
-	case model.Deregister:
-		err = c.deregister(ctx, lb, change)
-	case model.AttachSubnets, model.DetachSubnets:
-		err = c.moveSubnets(ctx, lb, change)
-	default:
-		err = c.edit(ctx, lb, change)
-	}
+// Apply makes one change to an ELB, as it was last seen, or to its groups. It
+// returns the change as it took effect, with the names that AWS chose. Beside an
+// error, it returns the part that succeeded, or nil.
+func (c *Cloud) Apply(ctx context.Context, e model.ELB, change model.Change) (model.Change, error) {
+	done, err := c.apply(ctx, e, change)
 	if is("SubnetNotFound", "InvalidSubnet")(err) {
 		c.RecheckSubnets()
 	} else if is(invalidGroup)(err) {
 		c.groups.clear()
 	}
-	if err != nil {
-		return nil, explain(err)
-	}
-	return done, nil
+	return done, explain(err)
 }
 
-func (c *Cloud) create(ctx context.Context, e model.ELB) (model.ELB, error) {
-	err := c.patiently(ctx, func() error {
-		reply, err := c.elb.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
-			LoadBalancerName: &e.Name,
-			Scheme:           new(model.Scheme(e.Internal)),
-			Listeners:        model.Map(e.Listeners, elbListener),
-			Subnets:          e.Subnets,
-			SecurityGroups:   e.Groups,
-			Tags:             elbTags(e.Tags),
-		})
-		e.DNSName, e.ZoneID = aws.ToString(deref(reply).DNSName), zoneIDs[c.Scope.Region]
-		return err
-	}, youngGroups(e.Groups))
-	if err != nil {
-		return e, err
+func (c *Cloud) apply(ctx context.Context, e model.ELB, change model.Change) (_ model.Change, err error) {
+	switch change := change.(type) {
+	case model.CreateFrontGroup:
+		change.Group, err = c.CreateGroup(ctx, change.Group.Name, "Admits the clients of load balancer "+e.Name, change.Group.Tags)
+		return whole(change, err)
+	case model.Grant:
+		return whole(change, c.Grant(ctx, change.Group, change.Rules...))
+	case model.Revoke:
+		return whole(change, c.Revoke(ctx, change.Group, change.Rules...))
+	case model.OpenNodes:
+		return whole(change, c.Grant(ctx, change.NodeGroup, change.Rules...))
+	case model.CloseNodes:
+		return whole(change, c.Revoke(ctx, change.NodeGroup, change.Rules...))
+	case model.TagGroup:
+		return whole(change, c.tagGroup(ctx, change.Group, change.Tags))
+	case model.AdoptGroup:
+		return whole(change, c.tagGroup(ctx, change.Group, model.Tags{model.DeploymentTag: string(change.Deployment)}))
+	case model.UntagGroup:
+		return whole(change, c.untagGroup(ctx, change))
 	}
-	c.recent.mark(e.Name)
-	if e.DNSName != "" && e.ZoneID != "" {
-		return e, nil
+	if e.NLB {
+		return c.applyToNLB(ctx, e, change)
 	}
-	// The reply to a repeated create can lack the address.
-	err = c.patiently(ctx, func() error {
-		described, err := c.describeELBs(ctx, e.Name)
-		for _, d := range model.Map(described, c.elbOf) {
-			e.DNSName, e.ZoneID = d.DNSName, d.ZoneID
-		}
-		return err
-	}, youngELB(e.Name))
-	return e, err
+	return c.applyToClassic(ctx, e.Name, change)
 }
 
-// register isolates instances that the ELB refuses, which EC2 may still show as
-// running, so that they do not keep the others out.
-func (c *Cloud) register(ctx context.Context, lb string, change model.Register) (model.Change, error) {
-	errs := c.perInstance(ctx, lb, change.Instances, func(instances []types.Instance) error {
-		return errOf(c.elb.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{LoadBalancerName: &lb, Instances: instances}))
-	})
-	var done model.Register
-	for i, id := range change.Instances {
-		if errs[i] == nil {
-			done.Instances = append(done.Instances, id)
-		} else if is(invalidInstance)(errs[i]) {
+// whole is the result of a change that takes effect wholly or not at all.
+func whole(change model.Change, err error) (model.Change, error) {
+	if err != nil {
+		return nil, err
+	}
+	return change, nil
+}
+
+// accepted returns the members that were registered. It notes the instances that
+// the ELB refuses, which EC2 may still show as running, so that the next plan
+// leaves them out.
+func accepted[T any](c *Cloud, members []T, errs []error, instance func(T) string) (in []T) {
+	for i, member := range members {
+		if id := instance(member); errs[i] == nil {
+			in = append(in, member)
+		} else if is(invalidInstance, invalidTarget)(errs[i]) {
 			c.instances.put(id, instanceEntry(model.Instance{ID: id, State: "refused by the ELB"}))
 		}
 	}
-	err := explain(cmp.Or(errs...))
-	if done.Instances == nil {
-		return nil, err
-	}
-	return done, err
+	return in
 }
 
-// deregister takes an instance that the ELB does not know for one that is out.
-func (c *Cloud) deregister(ctx context.Context, lb string, change model.Deregister) error {
-	errs := c.perInstance(ctx, lb, change.Instances, func(instances []types.Instance) error {
-		return errOf(c.elb.DeregisterInstancesFromLoadBalancer(ctx, &elb.DeregisterInstancesFromLoadBalancerInput{LoadBalancerName: &lb, Instances: instances}))
-	})
-	return cmp.Or(model.Map(errs, func(err error) error { return unless(err, invalidInstance) })...)
-}
-
-func (c *Cloud) perInstance(ctx context.Context, lb string, ids []string, call func([]types.Instance) error) []error {
-	return batch.Isolate(ids, func(ids []string) error {
-		return c.patiently(ctx, func() error { return call(elbInstances(ids)) }, youngELB(lb))
-	}, is(invalidInstance))
-}
-
-// moveSubnets looks before it believes a refusal. AWS may refuse the repeat of a
-// call whose reply was lost, with the code that it has for any other objection.
-func (c *Cloud) moveSubnets(ctx context.Context, lb string, change model.Change) error {
-	err := c.edit(ctx, lb, change)
-	if !is(invalidRequest)(err) {
-		return err
-	}
-	described, _ := c.describeELBs(ctx, lb) // if this fails too, the refusal stands
-	for _, now := range model.Map(described, c.elbOf) {
-		then := model.Observed{ELB: now}
-		if change.Apply(&then); slices.Equal(then.ELB.Subnets, now.Subnets) {
-			return nil
-		}
-	}
-	return err
-}
-
-// edit makes a change that takes one call, waiting out the refusals that AWS is
-// known to give just after a related write.
-func (c *Cloud) edit(ctx context.Context, lb string, change model.Change) error {
-	freedZone := lb + " freed a zone"
-	freedPort := func(l model.Listener) string { return fmt.Sprint(lb, " freed port ", l.Port) }
-	excuses := []excuse{youngELB(lb)}
-	switch change := change.(type) {
-	case model.AddListener:
-		excuses = append(excuses, excuse{is(duplicateListener), []string{freedPort(change.Listener)}})
-		if c.recent.has(freedPort(change.Listener)) {
-			ctx = prepaid(ctx)
-		}
-	case model.RemoveListener:
-		defer c.recent.mark(freedPort(change.Listener))
-	case model.AttachSubnets:
-		excuses = append(excuses, excuse{is(invalidRequest), []string{freedZone}})
-	case model.DetachSubnets:
-		defer c.recent.mark(freedZone)
-	case model.SetGroups:
-		excuses = append(excuses, youngGroups(change.Groups))
-	case model.TagGroup:
-		excuses = append(excuses, excuse{is(groupNotFound), []string{change.Group}})
-	}
-	return c.patiently(ctx, func() error { return c.call(ctx, &lb, change) }, excuses...)
-}
-
-func youngELB(name string) excuse { return excuse{is(elbNotFound), []string{name}} }
+func freedPort(lb string, port int32) string { return fmt.Sprint(lb, " freed port ", port) }
 
 // youngGroups goes by the message too: the catch-all code is also the lasting
 // answer to much else, and each try at a create spends a scarce token.
@@ -168,77 +77,4 @@ func youngGroups(ids []string) excuse {
 	return excuse{func(err error) bool {
 		return is(invalidGroup)(err) || is(invalidRequest)(err) && strings.Contains(strings.ToLower(err.Error()), "group")
 	}, ids}
-}
-
-func (c *Cloud) call(ctx context.Context, lb *string, change model.Change) error {
-	switch change := change.(type) {
-	case model.DeleteELB:
-		return errOf(c.elb.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: lb}))
-	case model.AddListener:
-		return errOf(c.elb.CreateLoadBalancerListeners(ctx, &elb.CreateLoadBalancerListenersInput{
-			LoadBalancerName: lb, Listeners: []types.Listener{elbListener(change.Listener)},
-		}))
-	case model.RemoveListener:
-		return errOf(c.elb.DeleteLoadBalancerListeners(ctx, &elb.DeleteLoadBalancerListenersInput{
-			LoadBalancerName: lb, LoadBalancerPorts: []int32{change.Listener.Port},
-		}))
-	case model.SetCertificate:
-		return errOf(c.elb.SetLoadBalancerListenerSSLCertificate(ctx, &elb.SetLoadBalancerListenerSSLCertificateInput{
-			LoadBalancerName: lb, LoadBalancerPort: change.Port, SSLCertificateId: &change.Certificate,
-		}))
-	case model.CreatePolicy:
-		// A policy's name fixes its content, so a duplicate is the same policy.
-		return unless(errOf(c.elb.CreateLoadBalancerPolicy(ctx, policyInput(lb, change.Name))), "DuplicatePolicyName")
-	case model.DeletePolicy:
-		return errOf(c.elb.DeleteLoadBalancerPolicy(ctx, &elb.DeleteLoadBalancerPolicyInput{LoadBalancerName: lb, PolicyName: &change.Name}))
-	case model.SetListenerPolicy:
-		return errOf(c.elb.SetLoadBalancerPoliciesOfListener(ctx, &elb.SetLoadBalancerPoliciesOfListenerInput{
-			LoadBalancerName: lb, LoadBalancerPort: change.Port, PolicyNames: []string{change.Policy},
-		}))
-	case model.SetProxy:
-		policies := []string{} // the SDK refuses nil
-		if change.On {
-			policies = append(policies, model.ProxyPolicy)
-		}
-		return errOf(c.elb.SetLoadBalancerPoliciesForBackendServer(ctx, &elb.SetLoadBalancerPoliciesForBackendServerInput{
-			LoadBalancerName: lb, InstancePort: &change.NodePort, PolicyNames: policies,
-		}))
-	case model.SetHealthCheck:
-		return errOf(c.elb.ConfigureHealthCheck(ctx, &elb.ConfigureHealthCheckInput{LoadBalancerName: lb, HealthCheck: elbHealthCheck(change.Check)}))
-	case model.SetAttributes:
-		return errOf(c.elb.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
-			LoadBalancerName: lb, LoadBalancerAttributes: elbAttributes(change.Attributes),
-		}))
-	case model.AttachSubnets:
-		return errOf(c.elb.AttachLoadBalancerToSubnets(ctx, &elb.AttachLoadBalancerToSubnetsInput{LoadBalancerName: lb, Subnets: change.Subnets}))
-	case model.DetachSubnets:
-		return errOf(c.elb.DetachLoadBalancerFromSubnets(ctx, &elb.DetachLoadBalancerFromSubnetsInput{LoadBalancerName: lb, Subnets: change.Subnets}))
-	case model.SetGroups:
-		return errOf(c.elb.ApplySecurityGroupsToLoadBalancer(ctx, &elb.ApplySecurityGroupsToLoadBalancerInput{LoadBalancerName: lb, SecurityGroups: change.Groups}))
-	case model.AddTags:
-		return errOf(c.elb.AddTags(ctx, &elb.AddTagsInput{LoadBalancerNames: []string{*lb}, Tags: elbTags(change.Tags)}))
-	case model.RemoveTags:
-		keys := model.Map(change.Keys, func(key string) types.TagKeyOnly { return types.TagKeyOnly{Key: &key} })
-		return errOf(c.elb.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{*lb}, Tags: keys}))
-	case model.TagGroup:
-		return c.tagGroup(ctx, change)
-	case model.AdoptGroup:
-		return c.tagGroup(ctx, model.TagGroup{Group: change.Group, Tags: model.Tags{model.DeploymentTag: string(change.Deployment)}})
-	case model.UntagGroup:
-		return c.untagGroup(ctx, change)
-	}
-	return fmt.Errorf("%T is not a change to one load balancer", change)
-}
-
-func policyInput(lb *string, name string) *elb.CreateLoadBalancerPolicyInput {
-	kind, attribute, value := proxyPolicyType, proxyAttribute, "true"
-	if predefined, ok := strings.CutPrefix(name, model.TLSPolicyPrefix); ok {
-		kind, attribute, value = "SSLNegotiationPolicyType", "Reference-Security-Policy", predefined
-	}
-	return &elb.CreateLoadBalancerPolicyInput{
-		LoadBalancerName: lb,
-		PolicyName:       &name,
-		PolicyTypeName:   &kind,
-		PolicyAttributes: []types.PolicyAttribute{{AttributeName: &attribute, AttributeValue: &value}},
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,8 +19,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -49,10 +52,13 @@ type Cloud struct {
 	Scope      model.Scope
 	Deployment model.Deployment
 
-	config  aws.Config
-	elb     *elb.Client
-	ec2     *ec2.Client
-	route53 *route53.Client
+	config   aws.Config // the server's own, without the pacer
+	pacer    pacer
+	identity *identity
+	elb      *elb.Client
+	nlb      *elbv2.Client
+	ec2      *ec2.Client
+	route53  *route53.Client
 
 	recent    *recent
 	groups    *cache[model.Group]
@@ -66,23 +72,42 @@ func Connect(ctx context.Context, opts Options) (*Cloud, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
+	caller, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
 	if err != nil {
 		return nil, fmt.Errorf("checking the AWS credentials: %w", err)
 	}
-	c := newCloud(cfg, model.Scope{Account: aws.ToString(identity.Account), Region: cfg.Region, VPC: opts.VPC}, opts.Deployment)
-	if _, err := c.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{opts.VPC}}); err != nil {
-		return nil, fmt.Errorf("looking for VPC %q in %s: %w", opts.VPC, cfg.Region, explain(err))
-	}
-	return c, nil
+	server := Cloud{Deployment: opts.Deployment, config: cfg, pacer: pacer{scale: opts.RateScale, buckets: &registry[allowance, *bucket]{}}}
+	c := server.In(model.Scope{Account: aws.ToString(caller.Account), Region: cfg.Region, VPC: opts.VPC}, model.Role{})
+	return c, c.CheckVPC(ctx)
 }
 
-func newCloud(cfg aws.Config, scope model.Scope, deployment model.Deployment) *Cloud {
-	c := &Cloud{
+// CheckVPC shows that the scope can be reached.
+func (c *Cloud) CheckVPC(ctx context.Context) error {
+	if _, err := c.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{c.Scope.VPC}}); err != nil {
+		return fmt.Errorf("looking for VPC %q in %s: %w", c.Scope.VPC, c.Scope.Region, explain(err))
+	}
+	return nil
+}
+
+// In returns a Cloud for any scope, with caches of its own. It makes no call.
+// Scopes in one account and region share their budgets, as they do in AWS.
+func (c *Cloud) In(scope model.Scope, role model.Role) *Cloud {
+	paced := c.pacer
+	paced.account = scope.Account
+	cfg := c.config.Copy()
+	cfg.Region = scope.Region
+	cfg.APIOptions = slices.Concat([]func(*middleware.Stack) error{paced.install}, cfg.APIOptions)
+	id := &identity{own: cfg}
+	id.assume(role, c.Deployment)
+	cfg.Credentials = id
+	c = &Cloud{
 		Scope:      scope,
-		Deployment: deployment,
-		config:     cfg,
+		Deployment: c.Deployment,
+		config:     c.config,
+		pacer:      paced,
+		identity:   id,
 		elb:        elb.NewFromConfig(cfg),
+		nlb:        elbv2.NewFromConfig(cfg),
 		ec2:        ec2.NewFromConfig(cfg),
 		route53:    route53.NewFromConfig(cfg),
 		recent:     newRecent(),
@@ -127,7 +152,6 @@ func configure(ctx context.Context, opts Options) (aws.Config, error) {
 			o.Retryables = append(o.Retryables, retry.RetryableErrorCode{Codes: map[string]struct{}{dependencyThrottle: {}}})
 		})
 	}
-	cfg.APIOptions = append(cfg.APIOptions, newPacer(opts.RateScale).install)
 	if opts.Audit != nil {
 		cfg.APIOptions = append(cfg.APIOptions, auditor{opts.Audit}.install)
 	}

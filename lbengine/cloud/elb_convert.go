@@ -126,7 +126,7 @@ func turnsProxyOn(p types.PolicyDescription) bool {
 }
 
 func elbTags(tags model.Tags) []types.Tag {
-	return model.Map(tags.Keys(), func(key string) types.Tag { return types.Tag{Key: &key, Value: new(tags[key])} })
+	return listed(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }
 
 func elbInstances(ids []string) []types.Instance {

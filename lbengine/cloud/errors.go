@@ -18,13 +18,18 @@ import (
 // Error codes that are acted on. EC2 models no error types, so all errors are
 // told apart by their wire codes.
 const (
-	dependencyThrottle = "DependencyThrottle"
-	elbNotFound        = "LoadBalancerNotFound"
-	groupNotFound      = "InvalidGroup.NotFound"
-	invalidGroup       = "InvalidSecurityGroup"
-	invalidRequest     = "InvalidConfigurationRequest"
-	invalidInstance    = "InvalidInstance"
-	duplicateListener  = "DuplicateListener"
+	dependencyThrottle  = "DependencyThrottle"
+	elbNotFound         = "LoadBalancerNotFound"
+	groupNotFound       = "InvalidGroup.NotFound"
+	invalidGroup        = "InvalidSecurityGroup"
+	invalidRequest      = "InvalidConfigurationRequest"
+	invalidInstance     = "InvalidInstance"
+	duplicateListener   = "DuplicateListener"
+	listenerNotFound    = "ListenerNotFound"
+	invalidTarget       = "InvalidTarget"
+	targetGroupNotFound = "TargetGroupNotFound"
+	resourceInUse       = "ResourceInUse"
+	groupAssociated     = "TargetGroupAssociationLimit"
 )
 
 type meaning struct {
@@ -46,7 +51,10 @@ var meanings = map[string]meaning{
 	invalidInstance:             stale,
 	duplicateListener:           stale,
 	"DuplicateLoadBalancerName": stale,
-	"ListenerNotFound":          stale,
+	listenerNotFound:            stale,
+	invalidTarget:               stale,
+	targetGroupNotFound:         stale,
+	"DuplicateTargetGroupName":  stale,
 	"PolicyNotFound":            stale,
 	"SubnetNotFound":            stale,
 	"InvalidChangeBatch":        stale,
@@ -54,6 +62,8 @@ var meanings = map[string]meaning{
 
 	"CertificateNotFound":    {model.Conflict, "check the ARN and its region; a new certificate can take minutes to be usable"},
 	"InvalidGroup.Duplicate": {model.Conflict, "lbaas uses a group of that name only if it has the tag " + model.DeploymentTag + "; restore the tag, or delete the group"},
+	"AllocationIdNotFound":   {model.Conflict, "check the Elastic IP's id and its region"},
+	"OperationNotPermitted":  {model.Conflict, "if someone has turned on its deletion protection, lbaas leaves that to them"},
 	"InvalidSubnet":          {model.Conflict, "check that the VPC has an internet gateway and the subnets have free addresses"},
 
 	"AccessDenied":          forbidden,
@@ -62,10 +72,15 @@ var meanings = map[string]meaning{
 
 	"TooManyLoadBalancers":               overQuota,
 	"TooManyPolicies":                    overQuota,
+	"TooManyTargetGroups":                overQuota,
+	"TooManyTargets":                     overQuota,
+	"TooManyCertificates":                overQuota,
 	"TooManyTags":                        {model.Exhausted, "remove some of the ELB's tags"},
 	"RulesPerSecurityGroupLimitExceeded": overQuota,
 	"SecurityGroupLimitExceeded":         {model.Exhausted, "raise the limit in Service Quotas, or use --elb-security-group"},
 
+	resourceInUse:           passing,
+	groupAssociated:         passing,
 	"AuthFailure":           passing,
 	"RequestTimeout":        passing,
 	"SignatureDoesNotMatch": passing,
@@ -105,6 +120,10 @@ func explain(err error) error {
 	call, ok := errors.AsType[*smithy.OperationError](err)
 	if !ok {
 		return err
+	}
+	if inner, ok := errors.AsType[*smithy.OperationError](call.Err); ok {
+		// It never got as far as the call.
+		return model.Problemf(model.Unavailable, "", "the role could not be assumed: %v; check that it trusts the server, and its external id", inner.Err)
 	}
 	api, ok := errors.AsType[smithy.APIError](err)
 	if !ok {

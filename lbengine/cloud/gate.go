@@ -8,6 +8,8 @@ import (
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go/middleware"
+
+	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
 // Gate says whether this server may still call AWS. Once shut, it stays shut.
@@ -29,7 +31,8 @@ func (c *Cloud) Behind(gate Gate) *Cloud {
 		// Unless it is frozen, each service's client may replace its dialer.
 		cfg.HTTPClient = client.WithTransportOptions(g.guard).Freeze()
 	}
-	return newCloud(cfg, c.Scope, c.Deployment)
+	server := Cloud{Deployment: c.Deployment, config: cfg, pacer: c.pacer}
+	return server.In(c.Scope, model.Role{})
 }
 
 type gated struct{ Gate }

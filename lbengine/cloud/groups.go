@@ -121,8 +121,10 @@ func (c *Cloud) editRules(ctx context.Context, group string, rules []model.Rule,
 	return explain(cmp.Or(model.Map(errs, func(err error) error { return unless(err, needless) })...))
 }
 
-func (c *Cloud) tagGroup(ctx context.Context, change model.TagGroup) error {
-	return errOf(c.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{change.Group}, Tags: ec2Tags(change.Tags)}))
+func (c *Cloud) tagGroup(ctx context.Context, group string, tags model.Tags) error {
+	return c.patiently(ctx, func() error {
+		return errOf(c.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{group}, Tags: ec2Tags(tags)}))
+	}, excuse{is(groupNotFound), []string{group}})
 }
 
 func (c *Cloud) untagGroup(ctx context.Context, change model.UntagGroup) error {
@@ -132,7 +134,7 @@ func (c *Cloud) untagGroup(ctx context.Context, change model.UntagGroup) error {
 
 // groupOf splits the permissions, in which EC2 merges sources, into rules.
 func groupOf(g types.SecurityGroup) model.Group {
-	group := model.Group{ID: aws.ToString(g.GroupId), Name: aws.ToString(g.GroupName), Tags: tagsOfEC2(g.Tags)}
+	group := model.Group{ID: aws.ToString(g.GroupId), Name: aws.ToString(g.GroupName), Description: aws.ToString(g.Description), Tags: tagsOfEC2(g.Tags)}
 	for _, p := range g.IpPermissions {
 		add := func(rule model.Rule, description *string) {
 			rule.Protocol, rule.Description = aws.ToString(p.IpProtocol), aws.ToString(description)
@@ -182,13 +184,9 @@ func permissionOf(r model.Rule) types.IpPermission {
 }
 
 func tagsOfEC2(list []types.Tag) model.Tags {
-	tags := model.Tags{}
-	for _, tag := range list {
-		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
-	return tags
+	return keyed(list, func(t types.Tag) (_, _ *string) { return t.Key, t.Value })
 }
 
 func ec2Tags(tags model.Tags) []types.Tag {
-	return model.Map(tags.Keys(), func(key string) types.Tag { return types.Tag{Key: &key, Value: new(tags[key])} })
+	return listed(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }

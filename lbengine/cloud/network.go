@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -123,8 +124,10 @@ func (c *Cloud) fetchSubnets(ctx context.Context, _ []string) (entries[[]model.S
 	public := publicSubnets(tables)
 	subnets := model.Map(described, func(s types.Subnet) model.Subnet {
 		id, zone := aws.ToString(s.SubnetId), aws.ToString(s.AvailabilityZone)
+		cidr, _ := netip.ParsePrefix(aws.ToString(s.CidrBlock)) // one with IPv6 alone has none
 		return model.Subnet{
 			ID:     id,
+			Range:  cidr,
 			Zone:   zone,
 			Public: public(id),
 			// An ordinary zone is named by its region and one letter.

@@ -9,6 +9,7 @@ import (
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/sync/semaphore"
@@ -56,18 +57,18 @@ type budget struct {
 func budgets(service, action string) []budget {
 	read := strings.HasPrefix(action, "Describe")
 	switch service {
-	case elb.ServiceID:
-		all := budget{"elb", 40, 10}
+	case elb.ServiceID, elbv2.ServiceID:
+		all := budget{service, 40, 10}
 		switch action {
-		case "CreateLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets":
-			return []budget{{"elb create", 10, 0.2}, all}
-		case "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer":
-			return []budget{{"elb register", 20, 4}, all}
+		case "CreateLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets", "SetSubnets":
+			return []budget{{service + " create", 10, 0.2}, all}
+		case "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer", "RegisterTargets", "DeregisterTargets":
+			return []budget{{service + " register", 20, 4}, all}
 		}
 		if read {
 			return []budget{all}
 		}
-		return []budget{{"elb write", 20, 3}, all}
+		return []budget{{service + " write", 20, 3}, all}
 	case ec2.ServiceID:
 		if read {
 			return []budget{{"ec2 " + action, 100, 20}}
@@ -82,17 +83,22 @@ func budgets(service, action string) []budget {
 // pacer holds every attempt back until AWS should have a token for it.
 type pacer struct {
 	scale   float64
-	buckets registry[budget, *bucket]
+	buckets *registry[allowance, *bucket] // of all scopes
+	account string
 }
 
-func newPacer(scale float64) *pacer { return &pacer{scale: scale} }
+// allowance is a budget in one account and region.
+type allowance struct {
+	budget
+	account, region string
+}
 
-func (p *pacer) install(stack *middleware.Stack) error {
+func (p pacer) install(stack *middleware.Stack) error {
 	// After the retry loop, to count each attempt; before signing, which expires.
 	return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("Pace", p.pace), "Retry", middleware.After)
 }
 
-func (p *pacer) pace(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
+func (p pacer) pace(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
 	out middleware.FinalizeOutput, metadata middleware.Metadata, err error,
 ) {
 	if ctx.Value(prepaidKey{}) != nil {
@@ -103,8 +109,12 @@ func (p *pacer) pace(ctx context.Context, in middleware.FinalizeInput, next midd
 		tokens = mostTokens
 	}
 	var charged []*bucket
-	for _, b := range budgets(awsmiddleware.GetServiceID(ctx), action) {
-		bucket := p.buckets.get(b, func() *bucket { return newBucket(b, p.scale) })
+	service, region := awsmiddleware.GetServiceID(ctx), awsmiddleware.GetRegion(ctx)
+	if service == route53.ServiceID {
+		region = "" // it has one budget for all
+	}
+	for _, b := range budgets(service, action) {
+		bucket := p.buckets.get(allowance{b, p.account, region}, func() *bucket { return newBucket(b, p.scale) })
 		if err := bucket.take(ctx, tokens); err != nil {
 			return out, metadata, err
 		}

@@ -24,10 +24,10 @@ func (c *Cloud) Zones(ctx context.Context) ([]model.Zone, error) {
 	return zones, explain(err)
 }
 
-// Attached reports whether a private zone answers in the VPC.
-func (c *Cloud) Attached(ctx context.Context, zoneID string) (bool, error) {
+// AttachedVPCs returns those in which a private zone answers.
+func (c *Cloud) AttachedVPCs(ctx context.Context, zoneID string) ([]string, error) {
 	reply, err := c.route53.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &zoneID})
-	return slices.ContainsFunc(deref(reply).VPCs, func(v types.VPC) bool { return aws.ToString(v.VPCId) == c.Scope.VPC }), explain(err)
+	return model.Map(deref(reply).VPCs, func(v types.VPC) string { return aws.ToString(v.VPCId) }), explain(err)
 }
 
 // Occupants reads a zone from the first of the names on, in Route 53's order,
@@ -72,7 +72,7 @@ func (c *Cloud) AliasesTo(ctx context.Context, elb model.ELB) ([]model.RecordNam
 		pages := route53.NewListResourceRecordSetsPaginator(c.route53, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone.ID})
 		sets, err := collect(ctx, pages, func(page *route53.ListResourceRecordSetsOutput) []types.ResourceRecordSet {
 			return model.Filter(page.ResourceRecordSets, func(set types.ResourceRecordSet) bool {
-				return occupantOf([]types.ResourceRecordSet{set}).PointsAt(elb)
+				return isAlias(set) && model.Occupant{Alias: aliasOf(set)}.PointsAt(elb)
 			})
 		})
 		if err != nil {
@@ -91,14 +91,46 @@ func occupantOf(sets []types.ResourceRecordSet) (o model.Occupant) {
 		case set.Type == types.RRTypeNs:
 			// The apex, which has the SOA, lists the zone's own name servers.
 			o.Delegated = !slices.ContainsFunc(sets, func(set types.ResourceRecordSet) bool { return set.Type == types.RRTypeSoa })
-		case set.Type == types.RRTypeA && set.AliasTarget != nil && set.SetIdentifier == nil:
-			target := set.AliasTarget
-			o.Alias = model.Alias{DNSName: aws.ToString(target.DNSName), ZoneID: aws.ToString(target.HostedZoneId), EvaluateHealth: target.EvaluateTargetHealth}
+		case isAlias(set):
+			o = model.SetAlias{New: aliasOf(set)}.After(o)
 		case set.Type == types.RRTypeA, set.Type == types.RRTypeAaaa, set.Type == types.RRTypeCname:
 			o.Other = "a record of type " + string(set.Type)
 		}
 	}
 	return o
+}
+
+// isAlias reports whether a record is of a form that lbaas writes.
+func isAlias(set types.ResourceRecordSet) bool {
+	return set.Type == types.RRTypeA && set.AliasTarget != nil && (set.SetIdentifier == nil || set.Weight != nil || set.Region != "")
+}
+
+func aliasOf(set types.ResourceRecordSet) model.Alias {
+	target := set.AliasTarget
+	alias := model.Alias{
+		DNSName: aws.ToString(target.DNSName), ZoneID: aws.ToString(target.HostedZoneId), EvaluateHealth: target.EvaluateTargetHealth,
+		Set: model.SetID(aws.ToString(set.SetIdentifier)), Region: string(set.Region),
+	}
+	if set.Weight != nil {
+		alias.Routing = model.Routing{Policy: model.Weighted, Weight: int32(*set.Weight)}
+	} else if set.Region != "" {
+		alias.Routing.Policy = model.Latency
+	}
+	return alias
+}
+
+func recordOf(name string, alias model.Alias) *types.ResourceRecordSet {
+	set := &types.ResourceRecordSet{
+		Name:          &name,
+		Type:          types.RRTypeA,
+		AliasTarget:   &types.AliasTarget{DNSName: &alias.DNSName, HostedZoneId: &alias.ZoneID, EvaluateTargetHealth: alias.EvaluateHealth},
+		SetIdentifier: unlessEmpty(string(alias.Set)),
+		Region:        types.ResourceRecordSetRegion(alias.Region),
+	}
+	if alias.Routing.Policy == model.Weighted {
+		set.Weight = new(int64(alias.Routing.Weight))
+	}
+	return set
 }
 
 // SetAliases makes changes to one zone, all or none. It never uses UPSERT, which
@@ -107,11 +139,7 @@ func (c *Cloud) SetAliases(ctx context.Context, zoneID string, swaps []model.Set
 	var changes []types.Change
 	add := func(action types.ChangeAction, name string, alias model.Alias) {
 		if alias != (model.Alias{}) {
-			changes = append(changes, types.Change{Action: action, ResourceRecordSet: &types.ResourceRecordSet{
-				Name:        &name,
-				Type:        types.RRTypeA,
-				AliasTarget: &types.AliasTarget{DNSName: &alias.DNSName, HostedZoneId: &alias.ZoneID, EvaluateTargetHealth: alias.EvaluateHealth},
-			}})
+			changes = append(changes, types.Change{Action: action, ResourceRecordSet: recordOf(name, alias)})
 		}
 	}
 	for _, swap := range swaps {

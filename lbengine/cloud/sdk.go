@@ -1,10 +1,15 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
+	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
 // paginator is any of the SDK's paginators.
@@ -43,6 +48,34 @@ func inChunks[Item any](ctx context.Context, ids []string, size int, read func(c
 		return nil, err
 	}
 	return slices.Concat(results...), nil
+}
+
+// existing reads the named things that exist, in calls of 20, the most that ELB
+// takes. One that does not exist fails a whole call.
+func existing[Item any](ctx context.Context, names []string, absent func(error) bool, read func(context.Context, []string) ([]Item, error)) ([]Item, error) {
+	return inChunks(ctx, names, 20, func(ctx context.Context, names []string) (found []Item, _ error) {
+		errs := batch.Isolate(names, func(names []string) error {
+			items, err := read(ctx, names)
+			found = append(found, items...)
+			return err
+		}, absent)
+		return found, cmp.Or(slices.DeleteFunc(errs, absent)...)
+	})
+}
+
+// keyed reads one of the SDK's many lists of keys and values.
+func keyed[Pair any](list []Pair, split func(Pair) (key, value *string)) map[string]string {
+	values := make(map[string]string, len(list))
+	for _, pair := range list {
+		key, value := split(pair)
+		values[deref(key)] = deref(value)
+	}
+	return values
+}
+
+// listed is the inverse of keyed.
+func listed[Pair any](values map[string]string, join func(key, value *string) Pair) []Pair {
+	return model.Map(slices.Sorted(maps.Keys(values)), func(key string) Pair { return join(&key, new(values[key])) })
 }
 
 // deref reads a field that AWS may have left out.

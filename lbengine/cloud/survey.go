@@ -3,8 +3,8 @@ package cloud
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -12,25 +12,28 @@ import (
 
 // Survey is the whole VPC, read in bulk.
 type Survey struct {
-	// ELBs are those with a tag of lbaas, or asked for, without attributes.
+	// ELBs are the outlines of those with a tag of lbaas, or asked for. An NLB
+	// that was asked for is there even if only its target groups are.
 	ELBs   map[string]model.ELB
 	Groups []model.Group
 }
 
 // Survey reads all ELBs and groups, and refreshes the cached subnets and the
 // given instances. It fails unless all of that succeeds.
-func (c *Cloud) Survey(ctx context.Context, known func(elb string) bool, instances []string) (Survey, error) {
+func (c *Cloud) Survey(ctx context.Context, known map[string]model.Locator, instances []string) (Survey, error) {
 	var (
-		survey    = Survey{ELBs: map[string]model.ELB{}}
-		described []types.LoadBalancerDescription
-		tags      map[string]model.Tags
+		survey = Survey{ELBs: map[string]model.ELB{}}
+		elbs   []model.ELB
 	)
+	wanted := func(e model.ELB) bool {
+		at, held := known[e.Name]
+		return held && at.NLB == e.NLB || !held && (e.Tags.Owners() != nil || c.Deployment.Made(e.Tags))
+	}
 	g, gctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
-		if described, err = c.describeELBs(gctx); err != nil {
-			return err
-		}
-		tags, err = c.Tags(gctx, model.Map(described, func(d types.LoadBalancerDescription) string { return aws.ToString(d.LoadBalancerName) })...)
+		elbs, err = bothKinds(gctx,
+			func(ctx context.Context) ([]model.ELB, error) { return c.surveyClassic(ctx, wanted) },
+			func(ctx context.Context) ([]model.ELB, error) { return c.surveyNLBs(ctx, known) })
 		return err
 	})
 	g.Go(func() (err error) { survey.Groups, err = c.ListGroups(gctx); return err })
@@ -41,19 +44,70 @@ func (c *Cloud) Survey(ctx context.Context, known func(elb string) bool, instanc
 	}
 
 	groups := groupEntries(survey.Groups)
-	for _, d := range described {
-		name := aws.ToString(d.LoadBalancerName)
-		if tags[name] == nil || !known(name) && tags[name].Owners() == nil && !c.Deployment.Made(tags[name]) {
-			continue
+	for _, e := range model.Filter(elbs, wanted) {
+		if e.NLB && usesNodeGroups(e) {
+			e.NodeGroups = survey.Groups
+		} else if e.NLB {
+			e.NodeGroups = model.Map(e.Groups, func(id string) model.Group { return groups[id].value })
 		}
-		e, err := c.withProxyPorts(ctx, d)
-		if is(elbNotFound)(err) {
-			continue
-		} else if err != nil {
-			return Survey{}, explain(err)
-		}
-		e.Tags = tags[name]
-		survey.ELBs[name] = withAccess(e, groups)
+		survey.ELBs[e.Name] = withAccess(e, groups)
 	}
 	return survey, nil
+}
+
+func (c *Cloud) surveyClassic(ctx context.Context, wanted func(model.ELB) bool) (elbs []model.ELB, _ error) {
+	described, err := c.describeELBs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(described))
+	for i, d := range described {
+		names[i] = deref(d.LoadBalancerName)
+	}
+	tags, err := c.classicTags(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		if tags[name] == nil || !wanted(model.ELB{Name: name, Tags: tags[name]}) {
+			continue
+		}
+		e, err := c.withProxyPorts(ctx, described[i])
+		if e.Tags = tags[name]; err == nil {
+			elbs = append(elbs, e)
+		} else if !is(elbNotFound)(err) {
+			return nil, err
+		}
+	}
+	return elbs, nil
+}
+
+func (c *Cloud) surveyNLBs(ctx context.Context, known map[string]model.Locator) ([]model.ELB, error) {
+	nlbs, err := c.describeNLBs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held := map[string]model.ELB{}
+	for name, at := range known {
+		if at.NLB {
+			held[name] = model.ELB{NLB: true, Name: name}
+		}
+	}
+	nlbs = model.Filter(nlbs, func(e model.ELB) bool {
+		if known[e.Name].NLB {
+			held[e.Name] = e
+		}
+		return !known[e.Name].NLB
+	})
+	var groups []types.TargetGroup
+	if len(held) > 0 {
+		if groups, err = c.describeTargetGroups(ctx, elbv2.DescribeTargetGroupsInput{}); err != nil {
+			return nil, err
+		}
+	}
+	for name, e := range held {
+		e.TargetGroups = targetGroupsOf(known[name], groups)
+		nlbs = append(nlbs, e)
+	}
+	return c.tagNLBs(ctx, nlbs)
 }

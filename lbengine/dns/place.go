@@ -12,8 +12,8 @@ import (
 // catalog is one reading of the list of zones.
 type catalog struct {
 	zones    []model.Zone
-	attached map[string]bool // of the private zones asked about so far
-	rechecks int64           // how many it answers
+	attached map[string][]string // the VPCs of the private zones asked about so far
+	rechecks int64               // how many it answers
 }
 
 // place finds the slots of an LB's hostnames. Before it gives up on one it
@@ -22,7 +22,7 @@ func (z *Zones) place(ctx context.Context, want model.Desired) (slots []model.Sl
 	for _, again := range []bool{false, true} {
 		slots, problems = nil, nil
 		for _, hostname := range want.Hostnames {
-			zones, err := z.zonesOf(ctx, hostname, again)
+			zones, err := z.zonesOf(ctx, want.Scope.VPC, hostname, again)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -94,7 +94,7 @@ func (z *Zones) delegation(ctx context.Context, home model.Zone, hostname string
 
 // zonesOf returns the zones that cover a hostname: the public ones, and the
 // private ones that answer in the VPC.
-func (z *Zones) zonesOf(ctx context.Context, hostname string, current bool) ([]model.Zone, error) {
+func (z *Zones) zonesOf(ctx context.Context, vpc, hostname string, current bool) ([]model.Zone, error) {
 	if err := z.cataloging.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -113,13 +113,13 @@ func (z *Zones) zonesOf(ctx context.Context, hostname string, current bool) ([]m
 			continue
 		}
 		if _, asked := z.catalog.attached[zone.ID]; zone.Private && !asked {
-			attached, err := z.cloud.Attached(ctx, zone.ID)
+			attached, err := z.cloud.AttachedVPCs(ctx, zone.ID)
 			if err != nil {
 				return nil, err
 			}
 			z.catalog.attached[zone.ID] = attached
 		}
-		if !zone.Private || z.catalog.attached[zone.ID] {
+		if !zone.Private || slices.Contains(z.catalog.attached[zone.ID], vpc) {
 			covering = append(covering, zone)
 		}
 	}
@@ -146,5 +146,5 @@ func (z *Zones) refreshCatalog(ctx context.Context) error {
 func (z *Zones) readCatalog(ctx context.Context) (*catalog, error) {
 	rechecks := z.rechecks.Load()
 	zones, err := z.cloud.Zones(ctx)
-	return &catalog{zones: zones, attached: map[string]bool{}, rechecks: rechecks}, err
+	return &catalog{zones: zones, attached: map[string][]string{}, rechecks: rechecks}, err
 }

@@ -149,8 +149,7 @@ func (z *zone) write(ctx context.Context, swaps []swap) error {
 	defer z.mu.Unlock()
 	for _, change := range changes {
 		if occupant, ok := z.known[change.Name]; ok && err == nil {
-			occupant.Alias = change.New
-			z.known[change.Name] = occupant
+			z.known[change.Name] = change.After(occupant)
 		} else {
 			delete(z.known, change.Name)
 		}
@@ -158,13 +157,14 @@ func (z *zone) write(ctx context.Context, swaps []swap) error {
 	return err
 }
 
-// check saves a call that is bound to fail, when two LBs race for one name.
+// check catches two LBs that race for one name. For a plain alias that saves a
+// call; Route 53 itself would let a weighted one join any others.
 func (z *zone) check(changes []model.SetAlias) error {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	taken := map[string]bool{}
 	for _, change := range changes {
-		if occupant, ok := z.known[change.Name]; taken[change.Name] || ok && occupant.Alias.Address() != change.Old.Address() {
+		if occupant, ok := z.known[change.Name]; taken[change.Name] || ok && !change.Fits(occupant) {
 			return model.Problemf(model.Stale, "", "the record has just been changed by someone else")
 		}
 		taken[change.Name] = true

@@ -17,7 +17,7 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// Zones is the account's hosted zones. It is safe for concurrent use.
+// Zones is one account's hosted zones, for all the scopes that use them. It is safe for concurrent use.
 type Zones struct {
 	ctx   context.Context // bounds the batches, which outlive any one caller
 	cloud *cloud.Cloud
@@ -49,10 +49,10 @@ func (z *Zones) Slots(ctx context.Context, want model.Desired) ([]model.Slot, mo
 		return nil, nil, err
 	}
 	for i := range slots {
-		slots[i].Occupant = occupants[slots[i].RecordName]
+		slots[i].Occupant = occupants[slots[i].RecordName].For(want.Scope, want.Name)
 	}
 	for _, name := range model.Without(want.Footprint.Records, wanted) {
-		slot := model.Slot{RecordName: name, Occupant: occupants[name]}
+		slot := model.Slot{RecordName: name, Occupant: occupants[name].For(want.Scope, want.Name)}
 		// A name that is wanted but has no place today keeps the alias it has.
 		slot.Wanted = slot.Alias != model.Alias{} && slices.ContainsFunc(problems, func(p model.Problem) bool { return p.Hostname == name.Name })
 		slots = append(slots, slot)
@@ -63,6 +63,11 @@ func (z *Zones) Slots(ctx context.Context, want model.Desired) ([]model.Slot, mo
 // Apply makes a change, together with others that wait for the same zone.
 func (z *Zones) Apply(ctx context.Context, change model.SetAlias) error {
 	return z.zone(change.ZoneID).queue.Submit(swap{change, audit.CauseOf(ctx)}).Wait(ctx)
+}
+
+// AliasesTo finds the aliases to an ELB by reading every zone in full.
+func (z *Zones) AliasesTo(ctx context.Context, elb model.ELB) ([]model.RecordName, error) {
+	return z.cloud.AliasesTo(ctx, elb)
 }
 
 // Recheck has whatever could stand in the way of the hostnames read again when

@@ -81,34 +81,6 @@ func Bind(c Change, o Observed) Change {
 	return c
 }
 
-// SetAlias swaps the alias at a name, and fails unless Old is what is there.
-// Either may be zero.
-type SetAlias struct {
-	RecordName
-	Old, New Alias
-}
-
-// Summary implements Change.
-func (c SetAlias) Summary() Summary {
-	action, target := Update, c.New
-	if c.Old == (Alias{}) {
-		action = Add
-	} else if c.New == (Alias{}) {
-		action, target = Remove, c.Old
-	}
-	return Summary{action, HostnameSubject(c.Name), fmt.Sprintf("alias to %s in zone %s", target.Address(), c.ZoneID)}
-}
-
-// Apply implements Change.
-func (c SetAlias) Apply(o *Observed) {
-	o.Slots = Map(o.Slots, func(slot Slot) Slot {
-		if slot.RecordName == c.RecordName {
-			slot.Alias = c.New
-		}
-		return slot
-	})
-}
-
 // List joins items for a message, and cuts a long list short.
 func List[T any](items []T) string {
 	const most = 8

@@ -1,23 +1,30 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 )
 
-// CreateELB makes the ELB with its scheme, listeners, subnets, groups and tags.
+// CreateELB makes the ELB with its scheme, subnets, groups and tags, and a Classic
+// one with its listeners.
 type CreateELB struct{ ELB ELB }
 
 // Summary implements Change.
 func (c CreateELB) Summary() Summary {
-	return Summary{Add, "load balancer", fmt.Sprintf("%s; %s; subnets %s; groups %s",
-		Scheme(c.ELB.Internal), List(c.ELB.Listeners), List(c.ELB.Subnets), List(c.ELB.Groups))}
+	what := List(c.ELB.Listeners)
+	if c.ELB.NLB {
+		what = "NLB"
+	}
+	return Summary{Add, "load balancer", fmt.Sprintf("%s; %s; subnets %s; groups %s", Scheme(c.ELB.Internal), what, List(c.ELB.Subnets), List(c.ELB.Groups))}
 }
 
 // Apply implements Change.
 func (c CreateELB) Apply(o *Observed) {
-	if !o.ELB.Exists() {
+	// A reading that lags may show an earlier NLB with the same name.
+	if !o.ELB.Exists() || o.ELB.ARN != c.ELB.ARN {
+		c.ELB.TargetGroups, c.ELB.NodeGroups = o.ELB.TargetGroups, o.ELB.NodeGroups
 		o.ELB = c.ELB
 	}
 }
@@ -37,20 +44,25 @@ type DeleteELB struct{ Name string }
 func (c DeleteELB) Summary() Summary { return Summary{Remove, "load balancer", c.Name} }
 
 // Apply implements Change.
-func (DeleteELB) Apply(o *Observed) { o.ELB = ELB{} }
+func (DeleteELB) Apply(o *Observed) { o.ELB = o.ELB.Remains() }
+
+// Remains returns what is left once the ELB itself is gone.
+func (e ELB) Remains() ELB {
+	left := ELB{NLB: e.NLB, Network: Network{TargetGroups: e.TargetGroups, NodeGroups: e.NodeGroups}}
+	left.Derive()
+	return left
+}
 
 // SetHealthCheck replaces the health check.
 type SetHealthCheck struct{ Check HealthCheck }
 
 // Summary implements Change.
-func (c SetHealthCheck) Summary() Summary {
-	h := c.Check
-	return Summary{Update, "health check", fmt.Sprintf("%s every %ds, timeout %ds, healthy after %d, unhealthy after %d",
-		h.Target(), h.Interval, h.Timeout, h.HealthyThreshold, h.UnhealthyThreshold)}
-}
+func (c SetHealthCheck) Summary() Summary { return Summary{Update, "health check", c.Check.String()} }
 
 // Apply implements Change.
 func (c SetHealthCheck) Apply(o *Observed) { o.ELB.HealthCheck = c.Check }
+
+const nlbLogInterval = 5
 
 // SetAttributes replaces the attributes.
 type SetAttributes struct{ Attributes Attributes }
@@ -62,10 +74,13 @@ func (c SetAttributes) Summary() Summary {
 		draining = fmt.Sprintf("%ds", a.DrainTimeout)
 	}
 	if l := a.AccessLog; l != (AccessLog{}) {
-		log = fmt.Sprintf("to s3://%s/%s every %d min", l.Bucket, l.Prefix, l.IntervalMinutes)
+		log = fmt.Sprintf("to s3://%s/%s every %d min", l.Bucket, l.Prefix, cmp.Or(l.IntervalMinutes, nlbLogInterval))
 	}
-	return Summary{Update, "attributes", fmt.Sprintf("idle timeout %ds, draining %s, cross-zone %s, access log %s",
-		a.IdleTimeout, draining, onOff(a.CrossZone), log)}
+	detail := fmt.Sprintf("cross-zone %s, access log %s", onOff(a.CrossZone), log)
+	if a.IdleTimeout != 0 {
+		detail = fmt.Sprintf("idle timeout %ds, draining %s, %s", a.IdleTimeout, draining, detail)
+	}
+	return Summary{Update, "attributes", detail}
 }
 
 // Apply implements Change.

@@ -39,6 +39,11 @@ func (c RemoveListener) Summary() Summary { return listenerSummary(Remove, c.Lis
 
 // Apply implements Change.
 func (c RemoveListener) Apply(o *Observed) {
+	if o.ELB.NLB {
+		o.ELB.Routes = edited(o.ELB.Routes, nil, c.Listener.Port)
+		o.ELB.Derive()
+		return
+	}
 	o.ELB.Listeners = Filter(o.ELB.Listeners, func(l Listener) bool { return l.Port != c.Listener.Port })
 	o.ELB.ListenerPolicies = edited(o.ELB.ListenerPolicies, nil, c.Listener.Port)
 }
@@ -133,9 +138,11 @@ func (e *ELB) SetListeners(listeners []Listener) {
 // ListenerSubject names a listener in changes and problems.
 func ListenerSubject(port int32) string { return fmt.Sprintf("listener %d", port) }
 
+const probeSubject = "trial listener"
+
 func listenerSummary(action Action, l Listener, probe bool) Summary {
 	if probe {
-		return Summary{action, "trial listener", "proves certificate " + l.Certificate}
+		return Summary{action, probeSubject, l.String()}
 	}
 	return Summary{action, ListenerSubject(l.Port), l.String()}
 }

@@ -73,6 +73,8 @@ type Footprint struct {
 	Instances []string   // kept only while lbaas is a guest
 	Subnets   []string   // discovered ones, which the ELB then keeps
 	Replaced  []Listener // deleted or about to be, to be put back if their successors are refused
+
+	TargetGroups []string // by name
 }
 
 // Rejection is a listener that AWS refused, and the one that stands in for it.
@@ -90,11 +92,14 @@ type Desired struct {
 	Config
 
 	Name       string
+	Scope      Scope
 	Deployment Deployment
 	Owners     []ClaimKey
 	Leaving    []ClaimKey
 	Hostnames  []string
 	Instances  []Instance
+	Targets    map[int32][]Target // an NLB's, by port
+	DNSTag     string             // of the agreed secret, if it is known
 
 	// Guest is set while an owner is known only from a tag. lbaas then touches
 	// only its own claims' instances, records and tags, and the backend group.

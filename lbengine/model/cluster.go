@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -12,9 +13,33 @@ type Scope struct {
 
 func (s Scope) String() string { return s.Account + "/" + s.Region + "/" + s.VPC }
 
+// Role is an IAM role to assume. The zero value stands for the server's own credentials.
+type Role struct {
+	ARN        string
+	ExternalID Secret
+}
+
+// Account returns the account that the role is in, or "" for the zero value.
+func (r Role) Account() string {
+	if parts := strings.Split(r.ARN, ":"); len(parts) > 4 {
+		return parts[4]
+	}
+	return ""
+}
+
+// Access is the way into a scope.
+type Access struct {
+	Role    Role
+	DNSRole Role // zero if the zones are in the scope's own account
+}
+
+// ForDNS returns the role that reaches the zones.
+func (a Access) ForDNS() Role { return cmp.Or(a.DNSRole, a.Role) }
+
 // Cluster is a named caller.
 type Cluster struct {
 	Name             string
+	Scope            Scope // zero for the deployment's own
 	DNSSuffixes      []string
 	ELBSecurityGroup string
 	Nodes            []Node // by instance id

@@ -3,6 +3,7 @@ package model
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 )
 
@@ -25,6 +26,15 @@ func (d Deployment) FrontGroup(lb string) string { return string(d) + "-" + lb }
 
 // BackendGroup returns the name of the group that nodes admit.
 func (d Deployment) BackendGroup() string { return string(d) + "-backend" }
+
+// TargetGroup returns the name of the group behind a port of an NLB. A group's
+// protocol is fixed for life, so another protocol takes another name.
+func (d Deployment) TargetGroup(lb string, port int32, protocol Protocol) string {
+	const longest, digits = 32, 10
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d/%s", d, lb, port, protocol))
+	end := fmt.Sprintf("-%d-%x", port, sum[:digits/2])
+	return strings.TrimRight(lb[:min(len(lb), longest-len(end))], "-") + end
+}
 
 // NodeRuleDescription marks the deployment's rules in groups that are not its own.
 func (d Deployment) NodeRuleDescription() string { return "lbaas:" + string(d) }

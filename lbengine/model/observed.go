@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -27,15 +26,14 @@ type Observed struct {
 	SlotsUnknown bool // Route 53 could not be read
 }
 
-// ELB is a Classic load balancer.
+// ELB is a load balancer of either kind.
 type ELB struct {
+	Network
+
 	Name, DNSName, ZoneID string
+	NLB                   bool
 	Internal              bool
 	Listeners             []Listener
-	ListenerPolicies      map[int32][]string // by port
-	ProxyPorts            []int32            // node ports; the setting outlives a listener
-	Policies              []string
-	HealthCheck           HealthCheck
 	Attributes            Attributes
 	Instances             []string
 	Subnets               []string
@@ -43,6 +41,12 @@ type ELB struct {
 	Tags                  Tags
 	Admits                []netip.Prefix // by any group on any listener, when last read
 	OpenPorts             []int32        // listeners that admit everyone, likewise
+
+	// The rest is a Classic ELB's.
+	ListenerPolicies map[int32][]string // by port
+	ProxyPorts       []int32            // node ports; the setting outlives a listener
+	Policies         []string
+	HealthCheck      HealthCheck
 }
 
 // Exists tells an ELB from the zero value.
@@ -50,9 +54,9 @@ func (e ELB) Exists() bool { return e.DNSName != "" }
 
 // Group is a security group.
 type Group struct {
-	ID, Name string
-	Rules    []Rule
-	Tags     Tags
+	ID, Name, Description string
+	Rules                 []Rule
+	Tags                  Tags
 }
 
 // AnyProtocol is the protocol of a rule that admits everything.
@@ -78,9 +82,9 @@ func (r Rule) Bare() Rule {
 	return r
 }
 
-// AdmitsPort reports whether the rule covers a TCP port.
-func (r Rule) AdmitsPort(port int32) bool {
-	return r.Protocol == AnyProtocol || r.Protocol == "tcp" && r.From <= port && port <= r.To
+// Admits reports whether the rule covers a port.
+func (r Rule) Admits(protocol Protocol, port int32) bool {
+	return r.Protocol == AnyProtocol || slices.Contains(protocol.Transports(), r.Protocol) && r.From <= port && port <= r.To
 }
 
 func (r Rule) String() string {
@@ -148,63 +152,18 @@ type Health struct {
 	InstanceID, State, Reason string
 }
 
+// The verdicts, as a Classic ELB words them.
+const InService, OutOfService = "InService", "OutOfService"
+
 // InService reports whether the instance gets traffic.
-func (h Health) InService() bool { return h.State == "InService" }
+func (h Health) InService() bool { return h.State == InService }
 
 // Subnet is a subnet of the VPC.
 type Subnet struct {
 	ID, Zone      string
+	Range         netip.Prefix
 	Public        bool // it routes to an internet gateway
 	Edge          bool // it is in a Local Zone or the like, where no ELB can be
 	FreeAddresses int32
 	Tags          Tags
-}
-
-// RecordName is a hostname in a hosted zone.
-type RecordName struct {
-	ZoneID, Name string
-}
-
-// Alias is the target of an alias record, spelt as Route 53 has it, since a
-// delete must match exactly.
-type Alias struct {
-	DNSName, ZoneID string
-	EvaluateHealth  bool
-}
-
-// Address returns the target in the form that an ELB's DNSName is compared in.
-func (a Alias) Address() string {
-	return strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(a.DNSName), "."), "dualstack.")
-}
-
-// Occupant is what Route 53 has at one name.
-type Occupant struct {
-	Alias     Alias  // the plain alias A record, if there is one
-	Other     string // any other record that answers address queries
-	Delegated bool   // the name has NS records
-}
-
-// PointsAt reports whether the occupant is an alias to the ELB.
-func (o Occupant) PointsAt(elb ELB) bool {
-	return elb.Exists() && strings.EqualFold(o.Alias.Address(), elb.DNSName)
-}
-
-// Slot is a place where an LB's alias should be, or may still be.
-type Slot struct {
-	RecordName
-	Occupant
-
-	Wanted  bool
-	Private bool // an internal LB's place in a private zone
-	// Copy marks a public name's copy in a private zone, which gives way to any
-	// other record.
-	Copy bool
-	// Yields is set if the occupant is such a copy, of another LB.
-	Yields bool
-}
-
-// Zone is a Route 53 hosted zone.
-type Zone struct {
-	ID, Name string
-	Private  bool
 }

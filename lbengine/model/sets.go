@@ -50,3 +50,11 @@ func Map[T, U any](list []T, f func(T) U) []U {
 	}
 	return mapped
 }
+
+// Find returns the first item that passes.
+func Find[T any](list []T, passes func(T) bool) (item T, found bool) {
+	if i := slices.IndexFunc(list, passes); i >= 0 {
+		return list[i], true
+	}
+	return item, false
+}

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
@@ -13,7 +15,10 @@ const protocolPrefix = "PROTOCOL_"
 // share tag and the instances are not settings, and are left out.
 func (s Spec) Settings() *lbaasv1.Settings {
 	check, attrs := s.HealthCheck, s.Attributes
-	return &lbaasv1.Settings{
+	settings := &lbaasv1.Settings{
+		Type:                lbaasv1.LBType_LB_TYPE_CLASSIC,
+		Name:                s.Name,
+		DnsRouting:          s.Routing.proto(),
 		Internal:            &s.Internal,
 		Listeners:           Map(s.Listeners, Listener.Proto),
 		TlsPolicy:           s.TLSPolicy,
@@ -31,7 +36,7 @@ func (s Spec) Settings() *lbaasv1.Settings {
 			HealthyThreshold:   &check.HealthyThreshold,
 			UnhealthyThreshold: &check.UnhealthyThreshold,
 		},
-		IdleTimeoutSeconds: &attrs.IdleTimeout,
+		IdleTimeoutSeconds: unlessZero(attrs.IdleTimeout),
 		CrossZone:          &attrs.CrossZone,
 		ConnectionDraining: &lbaasv1.ConnectionDraining{
 			Enabled:        new(attrs.DrainTimeout > 0),
@@ -47,6 +52,18 @@ func (s Spec) Settings() *lbaasv1.Settings {
 		NodeLabels: s.NodeLabels,
 		Retain:     &s.Retain,
 	}
+	if s.NLB {
+		settings.Type = lbaasv1.LBType_LB_TYPE_NLB
+		for _, l := range settings.Listeners {
+			l.PreserveClientIp = cmp.Or(l.PreserveClientIp, new(true))
+		}
+	}
+	if s.Internal {
+		settings.PrivateIpv4Addresses = s.Addresses
+	} else {
+		settings.EipAllocations = s.Addresses
+	}
+	return settings
 }
 
 // SpecOf is the inverse of Spec.Settings. It neither validates nor normalises.
@@ -55,6 +72,10 @@ func SpecOf(s *lbaasv1.Settings) (Spec, error) {
 	spec := Spec{
 		Config: Config{
 			Retain:    s.GetRetain(),
+			NLB:       s.GetType() == lbaasv1.LBType_LB_TYPE_NLB,
+			Name:      s.GetName(),
+			Addresses: slices.Concat(s.GetEipAllocations(), s.GetPrivateIpv4Addresses()),
+			Routing:   Routing{Policy: s.GetDnsRouting().GetPolicy(), Weight: s.GetDnsRouting().GetWeight()},
 			Internal:  s.GetInternal(),
 			Listeners: Map(s.GetListeners(), ListenerOf),
 			TLSPolicy: s.GetTlsPolicy(),
@@ -93,25 +114,32 @@ func SpecOf(s *lbaasv1.Settings) (Spec, error) {
 
 // Proto returns the listener in the API's form.
 func (l Listener) Proto() *lbaasv1.Listener {
-	return &lbaasv1.Listener{
-		Port:            l.Port,
-		NodePort:        l.NodePort,
-		Protocol:        l.Protocol.Proto(),
-		BackendProtocol: l.BackendProtocol.Proto(),
-		CertificateArn:  l.Certificate,
-		ProxyProtocol:   &l.Proxy,
+	listener := &lbaasv1.Listener{
+		Port:                 l.Port,
+		NodePort:             l.NodePort,
+		Protocol:             l.Protocol.Proto(),
+		BackendProtocol:      l.BackendProtocol.Proto(),
+		CertificateArn:       l.Certificate,
+		ProxyProtocol:        &l.Proxy,
+		ExtraCertificateArns: l.ExtraCertificates.List(),
 	}
+	if l.HideClient {
+		listener.PreserveClientIp = new(false)
+	}
+	return listener
 }
 
 // ListenerOf is the inverse of Listener.Proto.
 func ListenerOf(l *lbaasv1.Listener) Listener {
 	return Listener{
-		Port:            l.GetPort(),
-		NodePort:        l.GetNodePort(),
-		Protocol:        ProtocolOf(l.GetProtocol()),
-		BackendProtocol: ProtocolOf(l.GetBackendProtocol()),
-		Certificate:     l.GetCertificateArn(),
-		Proxy:           l.GetProxyProtocol(),
+		Port:              l.GetPort(),
+		NodePort:          l.GetNodePort(),
+		Protocol:          ProtocolOf(l.GetProtocol()),
+		BackendProtocol:   ProtocolOf(l.GetBackendProtocol()),
+		Certificate:       l.GetCertificateArn(),
+		Proxy:             l.GetProxyProtocol(),
+		ExtraCertificates: ARNsOf(l.GetExtraCertificateArns()),
+		HideClient:        l != nil && l.PreserveClientIp != nil && !l.GetPreserveClientIp(),
 	}
 }
 

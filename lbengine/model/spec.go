@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
-	"slices"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
@@ -22,8 +21,11 @@ const (
 	MaxOwners = 20
 )
 
-// DefaultTLSPolicy is the strictest of the policies that AWS has for Classic ELBs.
-const DefaultTLSPolicy = "ELBSecurityPolicy-TLS-1-2-2017-01"
+// The default TLS policies, which need TLS 1.2 or later.
+const (
+	DefaultTLSPolicy    = "ELBSecurityPolicy-TLS-1-2-2017-01"
+	DefaultNLBTLSPolicy = "ELBSecurityPolicy-TLS13-1-2-2021-06"
+)
 
 // Everyone is the default source range.
 var Everyone = netip.MustParsePrefix("0.0.0.0/0")
@@ -71,11 +73,11 @@ type Adoption = lbaasv1.Adoption
 type Ports struct {
 	Caller
 
-	NodePorts           map[int32]int32 // by port
+	TCP, UDP            map[int32]int32 // node ports by port
 	HealthCheckNodePort int32
 }
 
-// Secret is a load-balancer-secret. It prints and logs as a placeholder.
+// Secret is a load-balancer-secret, or a role's external id. It prints and logs as a placeholder.
 type Secret string
 
 // Format hides the secret from every fmt verb.
@@ -101,13 +103,19 @@ func (s Spec) Equal(o Spec) bool { return reflect.DeepEqual(s, o) }
 type Config struct {
 	ShareTag    string
 	Retain      bool
+	NLB         bool
+	Name        string // an NLB's, if it is chosen
 	Internal    bool
 	Listeners   []Listener // by port
 	TLSPolicy   string     // empty if no listener terminates TLS, or an adopted ELB keeps its own
 	HealthCheck HealthCheck
 	Attributes  Attributes
 	Subnets     []string // ids or Name tags; none means discovered
-	Tags        Tags
+	// Addresses are an NLB's Elastic IPs or, if it is internal, its private addresses:
+	// one for each of Subnets or, if those are discovered, for each zone in order.
+	Addresses []string
+	Tags      Tags
+	Routing   Routing
 
 	// An LB has either SourceRanges, which its front group enforces, or
 	// SecurityGroups in place of a front group.
@@ -118,6 +126,30 @@ type Config struct {
 
 // Equal reports whether two Configs agree.
 func (c Config) Equal(o Config) bool { return reflect.DeepEqual(c, o) }
+
+// Common returns the Config without what is each owner's own: an NLB's targets
+// carry their node ports.
+func (c Config) Common() Config { return c.WithNodePortsOf(Config{}) }
+
+// WithNodePortsOf returns the Config as it holds for one owner.
+func (c Config) WithNodePortsOf(owner Config) Config {
+	if c.NLB {
+		c.Listeners = Map(c.Listeners, func(l Listener) Listener {
+			own, _ := ListenerOn(owner.Listeners, l.Port)
+			l.NodePort = own.NodePort
+			return l
+		})
+	}
+	return c
+}
+
+// KindName returns what a load balancer is called in messages.
+func KindName(nlb bool) string {
+	if nlb {
+		return "an NLB"
+	}
+	return "a Classic ELB"
+}
 
 // HasFrontGroup reports whether lbaas makes a group for the LB's clients.
 func (c Config) HasFrontGroup() bool { return len(c.SecurityGroups) == 0 }
@@ -131,69 +163,10 @@ type Tags map[string]string
 // Labels are Kubernetes node labels, or a selector of them.
 type Labels map[string]string
 
-// Protocol is what a listener or a health check speaks, spelt as AWS does.
-type Protocol string
-
-// The protocols of a Classic ELB.
-const (
-	TCP   Protocol = "TCP"
-	SSL   Protocol = "SSL"
-	HTTP  Protocol = "HTTP"
-	HTTPS Protocol = "HTTPS"
-)
-
-// Secure reports whether the protocol runs over TLS.
-func (p Protocol) Secure() bool { return p == SSL || p == HTTPS }
-
-// Web reports whether the protocol is HTTP, over TLS or not.
-func (p Protocol) Web() bool { return p == HTTP || p == HTTPS }
-
-// Listener sends one port of the ELB to one port of every instance.
-type Listener struct {
-	Port            int32
-	NodePort        int32
-	Protocol        Protocol
-	BackendProtocol Protocol
-	Certificate     string
-	Proxy           bool // AWS keeps this per node port
-}
-
-func (l Listener) String() string {
-	s := fmt.Sprintf("%s:%d to %s:%d", l.Protocol, l.Port, l.BackendProtocol, l.NodePort)
-	if l.Certificate != "" {
-		s += " with certificate " + l.Certificate
-	}
-	return s
-}
-
-// SameBackend reports whether an instance that can serve l can serve o.
-func (l Listener) SameBackend(o Listener) bool {
-	return l.Port == o.Port && l.NodePort == o.NodePort && l.BackendProtocol == o.BackendProtocol && l.Proxy == o.Proxy
-}
-
-// ListenerOn returns the listener that has the port.
-func ListenerOn(listeners []Listener, port int32) (Listener, bool) {
-	i := slices.IndexFunc(listeners, func(l Listener) bool { return l.Port == port })
-	if i < 0 {
-		return Listener{}, false
-	}
-	return listeners[i], true
-}
-
-// HasTLS reports whether any of the listeners terminates TLS.
-func HasTLS(listeners []Listener) bool {
-	return slices.ContainsFunc(listeners, func(l Listener) bool { return l.Protocol.Secure() })
-}
-
-// SortListeners puts listeners in their canonical order.
-func SortListeners(listeners []Listener) {
-	slices.SortFunc(listeners, func(a, b Listener) int { return cmp.Compare(a.Port, b.Port) })
-}
-
 // HealthCheck is an ELB's one health check. Times are in seconds.
 type HealthCheck struct {
 	Protocol           Protocol
-	Port               int32
+	Port               int32  // on an NLB, zero stands for each target's own
 	Path               string // empty unless the protocol is HTTP or HTTPS
 	Interval           int32
 	Timeout            int32
@@ -202,12 +175,24 @@ type HealthCheck struct {
 }
 
 // Target is the check in AWS's notation, such as HTTP:32000/healthz.
-func (h HealthCheck) Target() string { return fmt.Sprintf("%s:%d%s", h.Protocol, h.Port, h.Path) }
+func (h HealthCheck) Target() string {
+	if h.Port == 0 {
+		return fmt.Sprintf("%s:%s%s", h.Protocol, TrafficPort, h.Path)
+	}
+	return fmt.Sprintf("%s:%d%s", h.Protocol, h.Port, h.Path)
+}
+
+func (h HealthCheck) String() string {
+	return fmt.Sprintf("%s every %ds, timeout %ds, healthy after %d, unhealthy after %d", h.Target(), h.Interval, h.Timeout, h.HealthyThreshold, h.UnhealthyThreshold)
+}
+
+// TrafficPort is AWS's word for the port on which a target gets its traffic.
+const TrafficPort = "traffic-port"
 
 // Attributes are the ELB attributes that lbaas manages. Times are in seconds.
 type Attributes struct {
-	IdleTimeout  int32
-	DrainTimeout int32 // zero turns connection draining off
+	IdleTimeout  int32 // zero on an NLB
+	DrainTimeout int32 // zero turns connection draining off; an NLB keeps it per target group
 	CrossZone    bool
 	AccessLog    AccessLog
 }
@@ -216,5 +201,5 @@ type Attributes struct {
 type AccessLog struct {
 	Bucket          string
 	Prefix          string
-	IntervalMinutes int32
+	IntervalMinutes int32 // zero on an NLB
 }

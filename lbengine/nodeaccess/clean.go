@@ -3,7 +3,6 @@ package nodeaccess
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +44,12 @@ func (k *Keeper) Wake() {
 func (k *Keeper) clean(ctx context.Context) error {
 	began := time.Now()
 	k.mu.Lock()
-	idle := slices.ContainsFunc(slices.Collect(maps.Values(k.resources)), func(r *resource) bool { return r.unused(began) })
+	var idle, idleRule bool
+	for name, r := range k.resources {
+		if r.unused(began) {
+			idle, idleRule = true, idleRule || name.nodeGroup != ""
+		}
+	}
 	k.mu.Unlock()
 	if !idle {
 		return nil
@@ -55,7 +59,7 @@ func (k *Keeper) clean(ctx context.Context) error {
 		return err
 	}
 	found := k.find(groups)
-	used, err := k.inUse(ctx, found)
+	used, err := k.inUse(ctx, found, idleRule)
 	if err != nil {
 		return err
 	}
@@ -65,7 +69,7 @@ func (k *Keeper) clean(ctx context.Context) error {
 	for _, group := range groups {
 		for _, rule := range group.Rules {
 			name := ref{used.names[rule.Group], group.ID}
-			if found[name] != "" && !used.refs[name] && k.wrote(name, rule) {
+			if idleRule && found[name] != "" && !used.refs[name] && k.wrote(name, rule) {
 				errs = append(errs, k.remove(ctx, name, began, func(ctx context.Context) error { return k.cloud.Revoke(ctx, group.ID, rule) }))
 			}
 		}
@@ -91,7 +95,8 @@ type usage struct {
 	refs  map[ref]bool
 }
 
-func (k *Keeper) inUse(ctx context.Context, found map[ref]string) (usage, error) {
+// inUse tells of the rules only if asked to, as an NLB's instances take calls to read.
+func (k *Keeper) inUse(ctx context.Context, found map[ref]string, rules bool) (usage, error) {
 	used := usage{names: map[string]string{}, refs: map[ref]bool{}}
 	for name, id := range found {
 		used.names[id] = name.group
@@ -103,6 +108,15 @@ func (k *Keeper) inUse(ctx context.Context, found map[ref]string) (usage, error)
 	elbs = model.Filter(elbs, func(e model.ELB) bool {
 		return slices.ContainsFunc(e.Groups, func(id string) bool { return used.names[id] != "" })
 	})
+	for i, elb := range elbs {
+		if elb.NLB && rules {
+			health, err := k.cloud.Health(ctx, elb)
+			if err != nil {
+				return usage{}, err
+			}
+			elbs[i].Instances = model.Map(health, func(h model.Health) string { return h.InstanceID })
+		}
+	}
 	instances, err := k.cloud.Instances(ctx, model.Union(model.Map(elbs, func(e model.ELB) []string { return e.Instances })...))
 	if err != nil {
 		return usage{}, err

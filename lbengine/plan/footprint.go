@@ -11,10 +11,12 @@ import (
 // made after this one has run therefore forgets what this one removed.
 func (p *planner) footprint() model.Footprint {
 	old, elb := p.want.Footprint, p.was.ELB
-	next := model.Footprint{
-		TagKeys: model.Common(old.TagKeys, slices.Concat(elb.Tags.Keys(), p.was.Front.Tags.Keys())),
-		Subnets: old.Subnets,
+	next := model.Footprint{Subnets: old.Subnets}
+	tagged := slices.Concat(elb.Tags.Keys(), p.was.Front.Tags.Keys())
+	for _, group := range model.Filter(slices.Concat(elb.TargetGroups, p.Result.ELB.TargetGroups), p.owns) {
+		next.TargetGroups, tagged = model.Union(next.TargetGroups, []string{group.Name}), append(tagged, group.Tags.Keys()...)
 	}
+	next.TagKeys = model.Common(old.TagKeys, tagged)
 	switch {
 	case p.want.Guest:
 		next.Instances = model.Union(p.want.InstanceIDs(), model.Common(old.Instances, elb.Instances))
@@ -28,7 +30,7 @@ func (p *planner) footprint() model.Footprint {
 	}
 
 	for _, l := range p.want.Listeners {
-		if live, ok := model.ListenerOn(elb.Listeners, l.Port); ok && needsReplacing(live, l) && p.Steps != nil {
+		if live, ok := model.ListenerOn(elb.Listeners, l.Port); ok && !elb.NLB && needsReplacing(live, l) && p.Steps != nil {
 			next.Replaced = append(next.Replaced, live)
 		} else if was, replaced := model.ListenerOn(old.Replaced, l.Port); replaced && !ok {
 			next.Replaced = append(next.Replaced, was)

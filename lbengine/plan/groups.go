@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -21,7 +22,7 @@ func FrontIsGlue(want model.Desired, elb model.ELB, backendGroup string) bool {
 // frontGroup returns the step that makes the group, and those that must succeed
 // before the ELB may carry it.
 func (p *planner) frontGroup() (made, ready Steps) {
-	if !p.want.HasFrontGroup() {
+	if !p.want.HasFrontGroup() || p.was.ELB.Groupless() {
 		return nil, nil
 	}
 	if p.was.Front.ID == "" {
@@ -46,10 +47,9 @@ func (p *planner) frontRules(last Steps) Steps {
 	var wanted []model.Rule
 	for _, source := range p.want.SourceRanges {
 		for _, l := range p.want.Listeners {
-			wanted = append(wanted, model.Rule{Protocol: "tcp", From: l.Port, To: l.Port, Range: source})
+			wanted = append(wanted, portRules(l.Protocol, l.Port, source)...)
 		}
-		// Fragmentation needed, for path MTU discovery.
-		wanted = append(wanted, model.Rule{Protocol: "icmp", From: 3, To: 4, Range: source})
+		wanted = append(wanted, mtuRule(source))
 	}
 	front := p.Result.Front
 	present := model.Map(front.Rules, model.Rule.Bare)
@@ -80,6 +80,17 @@ func (p *planner) frontRules(last Steps) Steps {
 	return last
 }
 
+func portRules(protocol model.Protocol, port int32, source netip.Prefix) []model.Rule {
+	return model.Map(protocol.Transports(), func(transport string) model.Rule {
+		return model.Rule{Protocol: transport, From: port, To: port, Range: source}
+	})
+}
+
+// mtuRule admits "fragmentation needed", for path MTU discovery.
+func mtuRule(source netip.Prefix) model.Rule {
+	return model.Rule{Protocol: "icmp", From: 3, To: 4, Range: source}
+}
+
 // glue is the steps by which nodes come to admit the LB.
 type glue struct{ group, rules Steps }
 
@@ -87,6 +98,9 @@ func (g glue) all() Steps { return slices.Concat(g.group, g.rules) }
 
 // groups returns the groups that the ELB should carry.
 func (p *planner) groups(front Steps) ([]string, glue) {
+	if p.was.ELB.Groupless() {
+		return nil, glue{}
+	}
 	groups := p.want.GivenGroups()
 	if p.want.HasFrontGroup() {
 		groups = append(groups, p.Result.Front.ID)

@@ -154,7 +154,7 @@ func (p proofs) of(l model.Listener) Steps {
 			ifRefused = append(ifRefused, model.Rejection{Wanted: wanted, Kept: standIn(old, wanted)})
 		}
 	}
-	port := p.sparePort(len(p.steps))
+	port := sparePort(slices.Concat(p.want, p.live), len(p.steps))
 	probe := model.Listener{Port: port, NodePort: port, Protocol: model.SSL, BackendProtocol: model.TCP, Certificate: l.Certificate}
 	p.steps[l.Certificate] = p.addStep(Step{Change: model.AddListener{Listener: probe, Probe: true}, IfRefused: ifRefused})
 	p.add(model.RemoveListener{Listener: probe, Probe: true}, p.steps[l.Certificate])
@@ -162,8 +162,7 @@ func (p proofs) of(l model.Listener) Steps {
 }
 
 // sparePort returns the nth highest port that no listener uses on either side.
-func (p proofs) sparePort(n int) int32 {
-	all := slices.Concat(p.want, p.live)
+func sparePort(all []model.Listener, n int) int32 {
 	for port := int32(math.MaxUint16); ; port-- {
 		if slices.ContainsFunc(all, func(l model.Listener) bool { return l.Port == port || l.NodePort == port }) {
 			continue

@@ -42,7 +42,7 @@ type Steps []int
 func (p Plan) Removes() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool {
 		switch c := s.Change.(type) {
-		case model.Deregister, model.RemoveTags, model.DeleteELB:
+		case model.Deregister, model.DeregisterTargets, model.CloseNodes, model.RemoveTags, model.DeleteELB:
 			return true
 		case model.SetAlias:
 			return c.New == model.Alias{}
@@ -55,7 +55,7 @@ func (p Plan) Removes() bool {
 func (p Plan) MovesInstances() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool {
 		switch s.Change.(type) {
-		case model.Register, model.Deregister, model.AdmitToNodes:
+		case model.Register, model.Deregister, model.RegisterTargets, model.DeregisterTargets, model.AdmitToNodes, model.OpenNodes:
 			return true
 		}
 		return false
@@ -64,6 +64,7 @@ func (p Plan) MovesInstances() bool {
 
 // Make returns the plan for one LB. It has no steps if AWS already matches.
 func Make(want model.Desired, have model.Observed) Plan {
+	have.ELB.NLB = want.NLB // also while there is none
 	p := &planner{want: want, was: have, Plan: Plan{Result: have}}
 	switch {
 	case want.Guest:
@@ -84,7 +85,7 @@ type planner struct {
 
 	want model.Desired
 	was  model.Observed
-	// created is the step that makes the ELB, which all later ones need.
+	// created is the step that makes the ELB, which later ones need.
 	created Steps
 }
 
@@ -101,17 +102,29 @@ func (p *planner) manage() {
 		return
 	}
 	guarded := slices.Concat(restricted, p.attach(groups, slices.Concat(restricted, glued.all(), p.adoptGroup())))
-	p.moveSubnets(subnets)
-	p.settings()
+	p.attributes()
+	wire := p.wireClassic
+	if p.want.NLB {
+		wire = p.wireNLB
+	}
+	left := wire(listeners, subnets, guarded, glued.all())
+	p.tags(slices.Concat(left, p.records()))
+}
 
+// wireClassic plans what is a Classic ELB's own. New ports wait for guarded, and
+// new instances for glued. It returns the steps that take instances out.
+func (p *planner) wireClassic(listeners []model.Listener, subnets []model.Subnet, guarded, glued Steps) Steps {
+	p.moveSubnets(subnetIDs(subnets))
+	if p.Result.ELB.HealthCheck != p.want.HealthCheck {
+		p.add(model.SetHealthCheck{Check: p.want.HealthCheck})
+	}
 	// Instances of another owner must never see the new node ports.
 	evicted := p.evict()
 	if (p.want.Evicted != nil || p.want.Leaving != nil) && p.rewires(listeners) {
 		evicted = slices.Concat(evicted, p.deregister(nil))
 	}
 	wired := p.listeners(listeners, guarded, evicted)
-	instances := p.instances(wired, glued.all())
-	p.tags(slices.Concat(evicted, instances, p.records()))
+	return slices.Concat(evicted, p.instances(wired, glued))
 }
 
 // visit plans for an ELB that has an owner whose wishes are unknown.
@@ -127,10 +140,16 @@ func (p *planner) visit() {
 	}
 	elb := p.was.ELB
 	var glued Steps
-	if p.want.Owners != nil {
+	if p.want.Owners != nil && !elb.Groupless() {
 		glued = p.glueAsGuest()
 	}
-	left := slices.Concat(p.evict(), p.instances(nil, glued), p.records())
+	var left Steps
+	if elb.NLB {
+		left = p.visitTargets(glued)
+	} else {
+		left = slices.Concat(p.evict(), p.instances(nil, glued))
+	}
+	left = slices.Concat(left, p.records())
 	if p.want.Owners == nil && p.want.External {
 		// Other tag-only owners are lbaas's own, and still need the group.
 		if rest := model.Without(elb.Groups, []string{p.was.BackendGroup}); rest != nil {
@@ -152,23 +171,29 @@ func (p *planner) invited() bool {
 // a create. Records go first, so that no alias dangles.
 func (p *planner) destroy() {
 	if unlinked := p.records(); !p.was.SlotsUnknown {
-		p.add(model.DeleteELB{Name: p.want.Name}, unlinked, p.adoptGroup())
+		deleted := p.add(model.DeleteELB{Name: p.want.Name}, unlinked, p.adoptGroup(), p.closeNodes(nil, unlinked))
+		p.pruneTargetGroups(nil, deleted)
 	}
 }
 
-func (p *planner) create(listeners []model.Listener, subnets, groups []string, needs Steps) bool {
+func (p *planner) create(listeners []model.Listener, subnets []model.Subnet, groups []string, needs Steps) bool {
 	if listeners == nil || subnets == nil {
 		return false
 	}
 	elb := model.ELB{
-		Name:       p.want.Name,
-		DNSName:    model.NewAddress,
-		Internal:   p.want.Internal,
-		Attributes: model.Attributes{IdleTimeout: 60}, // AWS's defaults
-		Subnets:    subnets,
-		Groups:     groups,
-		Tags:       p.elbTags(),
+		Name:     p.want.Name,
+		DNSName:  model.NewAddress,
+		Internal: p.want.Internal,
+		Subnets:  subnetIDs(subnets),
+		Groups:   groups,
+		Tags:     p.elbTags(),
 	}
+	if p.want.NLB {
+		elb.NLB, elb.Addresses = true, addresses(p.want, subnets)
+		p.created = p.add(model.CreateELB{ELB: elb}, needs)
+		return true
+	}
+	elb.Attributes.IdleTimeout = 60 // AWS's default
 	// With one certificate in the call, a refusal can only be about that one.
 	secure := model.Filter(listeners, func(l model.Listener) bool { return l.Protocol.Secure() })
 	later := model.Filter(secure, func(l model.Listener) bool { return l.Certificate != secure[0].Certificate })
@@ -182,12 +207,13 @@ func (p *planner) create(listeners []model.Listener, subnets, groups []string, n
 	return true
 }
 
-func (p *planner) settings() {
-	if p.Result.ELB.HealthCheck != p.want.HealthCheck {
-		p.add(model.SetHealthCheck{Check: p.want.HealthCheck})
+func (p *planner) attributes() {
+	want := p.want.Attributes
+	if p.want.NLB {
+		want.DrainTimeout = 0 // its target groups have that
 	}
-	if p.Result.ELB.Attributes != p.want.Attributes {
-		p.add(model.SetAttributes{Attributes: p.want.Attributes})
+	if p.Result.ELB.Attributes != want {
+		p.add(model.SetAttributes{Attributes: want})
 	}
 }
 
@@ -196,7 +222,11 @@ func (p *planner) add(change model.Change, needs ...Steps) Steps {
 }
 
 func (p *planner) addStep(step Step) Steps {
-	step.Needs = model.Union(step.Needs, p.created)
+	switch step.Change.(type) {
+	case model.CreateTargetGroup, model.SetTargetAttributes, model.RegisterTargets: // these need no NLB
+	default:
+		step.Needs = model.Union(step.Needs, p.created)
+	}
 	step.Change.Apply(&p.Result)
 	p.Steps = append(p.Steps, step)
 	return Steps{len(p.Steps) - 1}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -12,8 +13,25 @@ import (
 const minFreeAddresses = 8
 
 // Subnets returns the subnets that an LB should be in, one per zone, given the
-// VPC's and those that its ELB is in now.
+// VPC's and those that its ELB is in now. They are in the order of its Addresses.
 func Subnets(want model.Desired, vpc []model.Subnet, current []string) ([]model.Subnet, error) {
+	subnets, err := choose(want, vpc, current)
+	if err == nil && want.Addresses != nil && len(want.Addresses) != len(subnets) {
+		return nil, model.Problemf(model.Conflict, "subnets", "there are %d addresses for the %d subnets %s; give one for each, or name the subnets in aws-load-balancer-subnets",
+			len(want.Addresses), len(subnets), model.List(subnetIDs(subnets)))
+	}
+	return subnets, err
+}
+
+func addresses(want model.Desired, subnets []model.Subnet) map[string]string {
+	bySubnet := map[string]string{}
+	for i, address := range want.Addresses {
+		bySubnet[subnets[i].ID] = address
+	}
+	return bySubnet
+}
+
+func choose(want model.Desired, vpc []model.Subnet, current []string) ([]model.Subnet, error) {
 	usable := func(s model.Subnet) bool {
 		return s.FreeAddresses >= minFreeAddresses || slices.Contains(current, s.ID)
 	}
@@ -29,14 +47,15 @@ func Subnets(want model.Desired, vpc []model.Subnet, current []string) ([]model.
 		}
 	}
 	suitable := candidates(want, vpc, current)
+	addressed := want.Addresses != nil && len(want.Addresses) == len(chosen) // a new zone would have none
 	for _, s := range model.Filter(suitable, usable) {
-		if _, taken := chosen[s.Zone]; !taken {
+		if _, taken := chosen[s.Zone]; !taken && !addressed {
 			chosen[s.Zone] = s
 		}
 	}
 	switch {
 	case len(chosen) > 0:
-		return slices.SortedFunc(maps.Values(chosen), func(a, b model.Subnet) int { return cmp.Compare(a.ID, b.ID) }), nil
+		return slices.SortedFunc(maps.Values(chosen), func(a, b model.Subnet) int { return cmp.Compare(a.Zone, b.Zone) }), nil
 	case suitable != nil:
 		return nil, model.Problemf(model.Conflict, "subnets", "%s would suit, but none has the %d free addresses that an ELB needs; free some or add a subnet",
 			model.List(subnetIDs(suitable)), minFreeAddresses)
@@ -115,7 +134,7 @@ func subnetIDs(subnets []model.Subnet) []string {
 }
 
 // chooseSubnets returns nil, and records the problem, if there are none to use.
-func (p *planner) chooseSubnets() []string {
+func (p *planner) chooseSubnets() []model.Subnet {
 	subnets, err := Subnets(p.want, p.was.Subnets, p.was.ELB.Subnets)
 	if err != nil {
 		p.Problems = append(p.Problems, model.ProblemsOf(err)...)
@@ -124,7 +143,7 @@ func (p *planner) chooseSubnets() []string {
 		p.Problems.Addf(model.Warning, "subnets", "%s have no route to an internet gateway, so clients may not reach the load balancer there",
 			model.List(subnetIDs(private)))
 	}
-	return subnetIDs(subnets)
+	return subnets
 }
 
 // moveSubnets attaches before it detaches. An ELB has one subnet per zone, so
@@ -166,11 +185,34 @@ func (p *planner) moveSubnets(want []string) {
 	}
 }
 
-func (p *planner) zoneOf(subnet string) string {
-	for _, s := range p.was.Subnets {
-		if s.ID == subnet {
-			return s.Zone
+// setSubnets adds and drops an NLB's zones. Within a zone, AWS can change neither
+// its subnet nor its address.
+func (p *planner) setSubnets(want []model.Subnet) {
+	elb, asked := p.Result.ELB, addresses(p.want, want)
+	// cloud-provider-aws pairs them with the subnets in an order of its own.
+	reordered := slices.Equal(slices.Sorted(maps.Values(asked)), slices.Sorted(maps.Values(elb.Addresses)))
+	next := model.SetSubnets{Addresses: map[string]string{}}
+	for _, s := range want {
+		id, address := s.ID, asked[s.ID]
+		if live, ok := model.Find(elb.Subnets, func(id string) bool { return p.zoneOf(id) == s.Zone }); ok {
+			if live != id || address != elb.Addresses[live] && !reordered && (address != "" || !elb.Internal) {
+				p.Problems.Addf(model.Conflict, "subnets", "in %s the NLB has %s, which AWS cannot change; ask for that again or, "+
+					"at the cost of that zone's connections, leave the zone out and then add it back", s.Zone, strings.TrimSpace(live+" "+elb.Addresses[live]))
+			}
+			id, address = live, elb.Addresses[live]
+		}
+		if next.Subnets = model.Union(next.Subnets, []string{id}); address != "" {
+			next.Addresses[id] = address
 		}
 	}
-	return ""
+	if want != nil && !slices.Equal(next.Subnets, elb.Subnets) {
+		p.add(next)
+	}
 }
+
+func (p *planner) subnet(id string) model.Subnet {
+	subnet, _ := model.Find(p.was.Subnets, func(s model.Subnet) bool { return s.ID == id })
+	return subnet
+}
+
+func (p *planner) zoneOf(subnet string) string { return p.subnet(subnet).Zone }

@@ -26,15 +26,7 @@ func (p *planner) elbTags() model.Tags {
 // and records, so that even a lost store leaves none of them unaccounted for.
 func (p *planner) tags(left Steps) {
 	have := p.Result.ELB.Tags
-	var ours []string
-	if !p.want.Guest {
-		ours = model.Union(p.want.Footprint.TagKeys, []string{model.ShareTag})
-		if p.want.ShareTag != "" {
-			// Tools that tear a cluster down delete all that has its tag.
-			ours = model.Union(ours, have.ClusterKeys())
-		}
-	}
-	set, drop := diffTags(p.elbTags(), have, ours)
+	set, drop := diffTags(p.elbTags(), have, p.ourKeys(have))
 	var room Steps
 	if drop != nil {
 		room = p.add(model.RemoveTags{Keys: drop})
@@ -45,6 +37,29 @@ func (p *planner) tags(left Steps) {
 	leavers := model.Common(have.Keys(), model.Map(p.want.Leaving, p.want.Deployment.OwnerTag))
 	if leavers != nil && !p.was.SlotsUnknown {
 		p.add(model.RemoveTags{Keys: leavers}, left)
+	}
+}
+
+// ourKeys returns the keys that lbaas may remove from the ELB or a target group.
+func (p *planner) ourKeys(have model.Tags) []string {
+	if p.want.Guest {
+		return nil
+	}
+	ours := model.Union(p.want.Footprint.TagKeys, []string{model.ShareTag})
+	if p.want.ShareTag != "" {
+		// Tools that tear a cluster down delete all that has its tag.
+		ours = model.Union(ours, have.ClusterKeys())
+	}
+	return ours
+}
+
+func (p *planner) tagTargetGroup(group model.TargetGroup) {
+	set, drop := diffTags(p.groupTags(), group.Tags, p.ourKeys(group.Tags))
+	if set != nil {
+		p.add(model.TagTargetGroup{Group: group.Name, Tags: set})
+	}
+	if drop != nil {
+		p.add(model.UntagTargetGroup{Group: group.Name, Keys: drop})
 	}
 }
 

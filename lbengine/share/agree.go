@@ -38,22 +38,37 @@ func (p Party) check(claim model.Claim) error {
 	wanted, owner := claim.Spec.Config, p.Owns(claim.Key)
 	owners := len(p.Claims) + len(p.TagOnly())
 	switch {
-	case (owner || owners == 0) && wanted.Internal != p.Agreed.Internal:
-		return model.Problemf(model.Conflict, "internal",
-			"the load balancer is %s, and AWS cannot change that; to get an %s one, with a new address, delete the claim and ensure it again",
-			model.Scheme(p.Agreed.Internal), model.Scheme(wanted.Internal))
 	case owner, owners == 0:
-		return nil
+		return p.Fixed(wanted)
 	case owners >= model.MaxOwners:
 		return model.Problemf(model.Exhausted, "secret",
 			"its load balancer already has %d owners, the most that one can have; delete a claim or use another secret", owners)
 	}
 	differences := Differences(wanted, p.terms(wanted, p.Guest()))
-	matchesHeld := slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Spec.Config.Equal(wanted) })
+	if i := slices.IndexFunc(differences, func(d Difference) bool { return d.Field == "type" }); i >= 0 {
+		differences = differences[i : i+1] // the rest follows from it
+	}
+	matchesHeld := slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Spec.Common().Equal(wanted.Common()) })
 	if differences == nil || matchesHeld {
 		return nil
 	}
 	return Disagreement(differences)
+}
+
+// Fixed refuses a change that would take another load balancer.
+func (p Party) Fixed(wanted model.Config) error {
+	const anew = "with a new address, delete the claim and ensure it again"
+	switch {
+	case wanted.NLB != p.Agreed.NLB:
+		return model.Problemf(model.Conflict, "type", "the load balancer is %s, and AWS cannot change that; to get %s, "+anew+
+			" or, to keep its hostnames serving, add a second Service with the same secret and give both lbaas/dns-weight", model.KindName(p.Agreed.NLB), model.KindName(wanted.NLB))
+	case wanted.Internal != p.Agreed.Internal:
+		return model.Problemf(model.Conflict, "internal", "the load balancer is %s, and AWS cannot change that; to get an %s one, "+anew,
+			model.Scheme(p.Agreed.Internal), model.Scheme(wanted.Internal))
+	case wanted.Name != "" && wanted.Name != p.Name:
+		return model.Problemf(model.Conflict, "name", "the load balancer is named %s, and AWS cannot change that; to get another, "+anew, p.Name)
+	}
+	return nil
 }
 
 // Agree returns the party with Agreed brought up to date. A change takes effect
@@ -88,12 +103,12 @@ func (p Party) vote() Party {
 		})
 		voters = p.Standings()
 	}
-	newest := slices.MaxFunc(voters, func(a, b Standing) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Config
+	newest := slices.MaxFunc(voters, func(a, b Standing) int { return cmp.Compare(a.Revision, b.Revision) }).Spec.Common()
 	// The secret is agreed on its own, so that a leaked one can be replaced while
 	// some other change is held.
 	tag, sameRest, served := newest.ShareTag, true, false
 	for _, voter := range voters {
-		config := voter.Spec.Config
+		config := voter.Spec.Common()
 		if config.ShareTag != newest.ShareTag {
 			tag, config.ShareTag = p.Agreed.ShareTag, newest.ShareTag
 		}
@@ -114,14 +129,15 @@ func (p Party) vote() Party {
 // settings or, for a guest, the ELB's scheme, listeners and source ranges.
 func (p Party) terms(wanted model.Config, guest bool) model.Config {
 	if !guest {
-		return p.Agreed
+		return p.Agreed.WithNodePortsOf(wanted)
 	}
 	terms := wanted
+	terms.NLB = p.Agreed.NLB
 	terms.ShareTag, terms.Internal, terms.Listeners = p.Agreed.ShareTag, p.Agreed.Internal, p.Agreed.Listeners
 	if wanted.HasFrontGroup() && !slices.Equal(wanted.SourceRanges, []netip.Prefix{model.Everyone}) {
 		terms.SourceRanges = p.ELB.Admits
 	}
-	return terms
+	return terms.WithNodePortsOf(wanted)
 }
 
 // Serves reports whether an owner's instances may take traffic under the terms.

@@ -66,6 +66,9 @@ func flatten(c, other model.Config) fields {
 		path := fmt.Sprintf("listeners[%d]", l.Port)
 		if _, both := model.ListenerOn(other.Listeners, l.Port); both {
 			f.add(path+".", l.Proto().ProtoReflect())
+		} else if c.NLB {
+			l.NodePort = 0 // it is each owner's own
+			f[path] = l.String()
 		} else {
 			f[path], f[path+".nodePort"] = l.String(), fmt.Sprint(l.NodePort)
 		}

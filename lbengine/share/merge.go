@@ -29,6 +29,7 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	desired := model.Desired{
 		Config:     p.Agreed,
 		Name:       p.Name,
+		Scope:      p.Scope,
 		Deployment: p.Deployment,
 		Leaving:    p.Leaving,
 		Guest:      p.Guest(),
@@ -37,7 +38,7 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		Rejections: p.Rejections,
 	}
 	var warnings model.Problems
-	var serving, reserve []string
+	var serving, reserve backends
 	for _, claim := range p.Standings() {
 		if claim.Restored {
 			desired.Restored = true
@@ -50,21 +51,41 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		case !claim.Fits:
 			desired.Evicted = model.Union(desired.Evicted, claim.Instances(fleet.Clusters[claim.Key.Cluster]))
 		case claim.Drained:
-			reserve = model.Union(reserve, p.instancesOf(claim.Claim, fleet, new(model.Problems)))
+			reserve.add(claim.Terms, p.instancesOf(claim.Claim, fleet, new(model.Problems)))
 		default:
-			serving = model.Union(serving, p.instancesOf(claim.Claim, fleet, &warnings))
+			serving.add(claim.Terms, p.instancesOf(claim.Claim, fleet, &warnings))
 		}
 	}
-	if serving == nil && !p.hasAbsentees() {
+	if serving.instances == nil && !p.hasAbsentees() {
 		serving = reserve // drained instances are better than none
 	}
 	if p.Guest() && !p.hasAbsentees() {
 		warnings.Addf(model.Warning, "load balancer", "its owners ask for different settings, and what they last agreed on was lost with the store; "+
 			"it keeps its settings until they agree")
 	}
-	desired.Evicted = model.Without(desired.Evicted, serving)
-	desired.Instances = model.Map(serving, func(id string) model.Instance { return fleet.Instances[id] })
+	desired.Evicted = model.Without(desired.Evicted, serving.instances)
+	desired.Instances = model.Map(serving.instances, func(id string) model.Instance { return fleet.Instances[id] })
+	desired.Targets = serving.targets
 	return desired, warnings
+}
+
+// backends are the instances of some owners and, for an NLB, their targets by port.
+type backends struct {
+	instances []string
+	targets   map[int32][]model.Target
+}
+
+func (b *backends) add(terms model.Config, instances []string) {
+	if b.instances = model.Union(b.instances, instances); !terms.NLB {
+		return
+	}
+	if b.targets == nil {
+		b.targets = map[int32][]model.Target{}
+	}
+	for _, l := range terms.Listeners {
+		own := model.Map(instances, func(id string) model.Target { return model.Target{Instance: id, Port: l.NodePort} })
+		b.targets[l.Port] = model.SortTargets(b.targets[l.Port], own)
+	}
 }
 
 // instancesOf returns the instances that should be registered for a claim. A

@@ -13,9 +13,16 @@ const ExternalOwner = "external"
 type Party struct {
 	model.LB
 
+	Scope      model.Scope
 	Deployment model.Deployment
 	Claims     []model.Claim // by key
 	ELB        model.ELB
+}
+
+// Handle returns the ELB with its name and kind, even if there is none.
+func (p Party) Handle() model.ELB {
+	p.ELB.Name, p.ELB.NLB = p.Name, p.Agreed.NLB
+	return p.ELB
 }
 
 // Keys returns the keys of the party's claims.

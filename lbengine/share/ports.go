@@ -11,21 +11,14 @@ func Follow(claim model.Claim, now model.Ports) model.Claim {
 		now = model.Ports{} // another Service, which may want other guards
 	}
 	config := &claim.Spec.Config
-	renumbered := map[int32]bool{} // node ports whose port has no listener
-	for port, nodePort := range now.NodePorts {
-		_, listens := model.ListenerOn(config.Listeners, port)
-		renumbered[nodePort] = !listens
-	}
 	var listeners []model.Listener
 	moved := map[int32]int32{} // zero for a node port that has no successor
 	for _, l := range config.Listeners {
 		old := l.NodePort
-		if nodePort, ok := now.NodePorts[l.Port]; ok || !renumbered[old] {
-			l.NodePort = nodePort
-		}
-		if moved[old] = l.NodePort; l.NodePort != 0 {
+		if l = follow(l, config.Listeners, now); l.NodePort != 0 {
 			listeners = append(listeners, l)
 		}
+		moved[old] = l.NodePort
 	}
 	if claim.HealthCheckNodePort != 0 {
 		moved[claim.HealthCheckNodePort] = now.HealthCheckNodePort
@@ -35,6 +28,8 @@ func Follow(claim model.Claim, now model.Ports) model.Claim {
 	switch port, concerned := moved[check.Port]; {
 	case port != 0:
 		check.Port = port
+	case concerned && config.NLB:
+		check.Protocol, check.Port, check.Path = model.TCP, 0, ""
 	case concerned && listeners != nil:
 		check.Protocol, check.Port, check.Path = model.TCP, listeners[0].NodePort, ""
 	}
@@ -43,4 +38,27 @@ func Follow(claim model.Claim, now model.Ports) model.Claim {
 	}
 	claim.HealthCheckNodePort = now.HealthCheckNodePort
 	return claim
+}
+
+// follow returns a listener with its current node port, or with none.
+func follow(l model.Listener, all []model.Listener, now model.Ports) model.Listener {
+	current := func(nodePorts map[int32]int32) int32 {
+		if nodePort, ok := nodePorts[l.Port]; ok {
+			return nodePort
+		}
+		for port, nodePort := range nodePorts {
+			if _, listens := model.ListenerOn(all, port); nodePort == l.NodePort && !listens {
+				return nodePort // only its port was renumbered
+			}
+		}
+		return 0
+	}
+	tcp, udp := current(now.TCP), current(now.UDP)
+	switch l.NodePort = tcp; {
+	case l.Protocol == model.UDP, l.Protocol == model.TCPUDP && tcp == 0:
+		l.NodePort, l.Protocol, l.BackendProtocol = udp, model.UDP, model.UDP
+	case l.Protocol == model.TCPUDP && udp != tcp:
+		l.Protocol, l.BackendProtocol = model.TCP, model.TCP
+	}
+	return l
 }

@@ -15,9 +15,14 @@ import (
 
 // Tag derives the value of the share tag from a secret. Anyone in the account
 // can read tags, so the hash is a slow one. Its parameters are a stored format.
-func Tag(scope model.Scope, secret model.Secret) string {
+func Tag(scope model.Scope, secret model.Secret) string { return derive(secret, scope.String()) }
+
+// DNSTag derives what stands for a secret in Route 53, where LBs of all scopes meet.
+func DNSTag(secret model.Secret) string { return derive(secret, "lbaas/dns") }
+
+func derive(secret model.Secret, salt string) string {
 	const passes, memoryKiB, lanes, length = 3, 32 << 10, 2, 20
-	return hex.EncodeToString(argon2.IDKey([]byte(secret), []byte(scope.String()), passes, memoryKiB, lanes, length))
+	return hex.EncodeToString(argon2.IDKey([]byte(secret), []byte(salt), passes, memoryKiB, lanes, length))
 }
 
 // Digest is a quick stand-in for a secret, useless without the server's key.

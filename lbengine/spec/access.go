@@ -69,10 +69,10 @@ func ipv4Ranges(at origin, items []string) []netip.Prefix {
 	// IPv4 sorts first.
 	switch i := slices.IndexFunc(all, func(p netip.Prefix) bool { return p.Addr().Is6() }); {
 	case i == 0:
-		at.errorf("has only IPv6 ranges, and a Classic ELB takes only IPv4 clients; add an IPv4 range")
+		at.errorf("has only IPv6 ranges, and the load balancer takes only IPv4 clients; add an IPv4 range")
 		return nil
 	case i > 0:
-		at.warnf("ignoring %s, as a Classic ELB takes only IPv4 clients", clip(strings.Join(model.Map(all[i:], netip.Prefix.String), ", ")))
+		at.warnf("ignoring %s, as the load balancer takes only IPv4 clients", clip(strings.Join(model.Map(all[i:], netip.Prefix.String), ", ")))
 		return all[:i]
 	}
 	return all

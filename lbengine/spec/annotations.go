@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
 // maxAnnotationBytes is what Kubernetes allows on one object.
@@ -15,11 +16,9 @@ const maxAnnotationBytes = 256 << 10
 type annotated struct {
 	*lbaasv1.Settings
 
-	keys  map[field]string // the annotation that gave each field
-	ports []port
-	// live is set for an existing Service that names no NLB target type. Its
-	// `type: external` only tells cloud-provider-aws to let go.
-	live      bool
+	keys      map[field]string // the annotation that gave each field
+	ports     []port
+	nlb       bool
 	listening listenerAnnotations
 }
 
@@ -41,12 +40,13 @@ func (c *compiler) readAnnotations(ports []port) {
 			HealthCheck:        &lbaasv1.HealthCheck{},
 			ConnectionDraining: &lbaasv1.ConnectionDraining{},
 			AccessLog:          &lbaasv1.AccessLog{},
+			DnsRouting:         &lbaasv1.DNSRouting{},
 		},
 		keys:  map[field]string{},
 		ports: ports,
+		nlb:   c.nlb,
 	}
 	written := c.req.GetAnnotations()
-	c.annotated.live = c.req.GetUid() != "" && written[awsPrefix+"nlb-target-type"] == ""
 	if size := sizeOf(written); size > maxAnnotationBytes {
 		c.at("annotations").errorf("take %d bytes, and at most %d are allowed, as in Kubernetes; remove some", size, maxAnnotationBytes)
 		written = nil
@@ -59,12 +59,16 @@ func (c *compiler) readAnnotations(ports []port) {
 			continue
 		}
 		switch value := strings.TrimSpace(written[key]); {
+		case a.parse == nil:
 		case value != "":
 			a.parse(&c.annotated, c.at(key), value)
 			c.annotated.keys[a.field] = key
 		case a.needsValue:
 			c.at(key).errorf("is empty; give it a value, or remove the annotation")
 		}
+	}
+	if written != nil {
+		c.readAttributes()
 	}
 	c.annotated.Listeners = c.annotatedListeners()
 	for _, key := range others {
@@ -129,19 +133,12 @@ func pairs(at origin, value string) map[string]string {
 	return parsed
 }
 
-// protocolNamed returns PROTOCOL_UNSPECIFIED for an unknown name.
+// protocolNamed returns PROTOCOL_UNSPECIFIED for all but tcp, ssl, http and https.
 func protocolNamed(name string) lbaasv1.Protocol {
-	return lbaasv1.Protocol(lbaasv1.Protocol_value["PROTOCOL_"+strings.ToUpper(strings.TrimSpace(name))])
-}
-
-func (a *annotated) readType(at origin, value string) {
-	switch kind := keyword(value); {
-	case kind == "classic", kind == "external" && a.live:
-	case kind == "nlb", kind == "nlb-ip", kind == "external":
-		at.errorf("%q asks for a Network Load Balancer, which is not supported yet; remove the annotation to get a Classic ELB", value)
-	default:
-		at.warnf("%q is not a known type, so the load balancer is a Classic ELB; remove the annotation", clip(value))
+	if p := model.Protocol(strings.ToUpper(strings.TrimSpace(name))); !p.Datagrams() {
+		return p.Proto()
 	}
+	return lbaasv1.Protocol_PROTOCOL_UNSPECIFIED
 }
 
 // readInternal takes unknown text for true, since a mistake the other way
@@ -177,9 +174,15 @@ func (a *annotated) readCheckProtocol(at origin, value string) {
 }
 
 func (a *annotated) readCheckPort(at origin, value string) {
-	if keyword(value) != "traffic-port" {
+	named, isName := model.Find(a.ports, func(p port) bool { return p.isNamed(value) && p.nodePort != 0 })
+	switch first := firstNodePort(a.ports); {
+	case isName:
+		a.HealthCheck.Port = &named.nodePort
+	case keyword(value) != model.TrafficPort:
 		a.HealthCheck.Port = integer(at, value)
-	} else if first := firstNodePort(a.ports); first != 0 {
+	case a.nlb:
+		a.HealthCheck.Port = new(int32(0))
+	case first != 0:
 		a.HealthCheck.Port = &first
 	}
 }

@@ -16,13 +16,19 @@ const notAProtocol = "%q is not a protocol; write tcp, ssl, http or https"
 // each listener is.
 type listenerAnnotations struct {
 	cert        string // as written, so that a bad ARN causes no further errors
+	extraCerts  []string
 	certBackend lbaasv1.Protocol
 	certPorts   []string
 	backend     string
-	proxy       *bool
+
+	proxy, preserveClient *bool
 }
 
 func (a *annotated) readCertificate(at origin, arn string) {
+	if a.nlb && strings.Count(arn, "arn:") > 1 {
+		all := model.Without(model.Map(list(arn), strings.TrimSpace), []string{""})
+		arn, a.listening.extraCerts, a.keys[fieldExtraCertificates] = all[0], read(at, all, certificates).value, at.name
+	}
 	certificate(at, arn)
 	if a.listening.cert != "" && a.listening.cert != arn {
 		at.errorf(disagrees, a.keys[fieldCertificate])
@@ -58,17 +64,21 @@ func (c *compiler) annotatedListeners() []*lbaasv1.Listener {
 	asked := c.annotated.listening
 	getsCert := c.certificatePorts()
 	backend := protocolNamed(asked.backend)
-	anySecure := false
+	var anySecure, cleartext bool
 	listeners := model.Map(c.annotated.ports, func(p port) *lbaasv1.Listener {
-		l := &lbaasv1.Listener{Port: p.number, BackendProtocol: backend, ProxyProtocol: asked.proxy}
-		if getsCert(p) {
-			l.CertificateArn, l.BackendProtocol = asked.cert, cmp.Or(backend, asked.certBackend)
+		l := &lbaasv1.Listener{Port: p.number, BackendProtocol: backend, ProxyProtocol: asked.proxy, PreserveClientIp: asked.preserveClient}
+		if getsCert(p) && p.protocol != model.UDP {
+			l.CertificateArn, l.ExtraCertificateArns, l.BackendProtocol = asked.cert, asked.extraCerts, cmp.Or(backend, asked.certBackend)
 		}
 		typed, _ := c.typedListener(p.number)
 		secure := l.CertificateArn != "" || strings.TrimSpace(typed.GetCertificateArn()) != ""
 		// With no certificate the ELB passes the client's own TLS through.
 		if !secure && model.ProtocolOf(backend).Secure() {
 			l.BackendProtocol = lbaasv1.Protocol_PROTOCOL_TCP
+		}
+		// An NLB reads no HTTP, and a UDP port is UDP on both sides.
+		if back := model.ProtocolOf(l.BackendProtocol); c.nlb && (back.Web() || p.protocol.Datagrams()) {
+			l.BackendProtocol, cleartext = lbaasv1.Protocol_PROTOCOL_UNSPECIFIED, cleartext || back == model.HTTPS
 		}
 		anySecure = anySecure || secure
 		return l
@@ -84,6 +94,9 @@ func (c *compiler) annotatedListeners() []*lbaasv1.Listener {
 	case cmp.Or(asked.certBackend, backend) != backend:
 		at.errorf(disagrees, keyCertARN+", which asks for "+string(model.ProtocolOf(asked.certBackend)))
 	}
+	if cleartext {
+		c.annotation(fieldBackendProtocol).warnf("an NLB takes https for tcp, and sends the nodes cleartext; write ssl to have it encrypt again")
+	}
 	return listeners
 }
 
@@ -98,8 +111,8 @@ func (c *compiler) certificatePorts() func(port) bool {
 	}
 	// Each port can be named twice: by its name and by its number.
 	chosen := set(2*maxPorts+1, func(at origin, item string) string {
-		if item != "*" && !slices.ContainsFunc(ports, func(p port) bool { return p.is(item) }) {
-			at.errorf("%q matches no port, which could leave one in plaintext; use the names or numbers of %s", clip(item), describe(ports))
+		if item != "*" && !slices.ContainsFunc(ports, func(p port) bool { return p.is(item) && p.protocol != model.UDP }) {
+			at.errorf("%q matches no TCP port, which could leave one in plaintext; use the names or numbers of %s", clip(item), describe(ports))
 			return ""
 		}
 		return item
@@ -109,9 +122,9 @@ func (c *compiler) certificatePorts() func(port) bool {
 
 func describe(ports []port) string {
 	return clip(strings.Join(model.Map(ports, func(p port) string {
-		if p.name == "" {
+		if p.names[0] == "" {
 			return fmt.Sprint(p.number)
 		}
-		return fmt.Sprintf("%d %q", p.number, clip(p.name))
+		return fmt.Sprintf("%d %q", p.number, clip(p.names[0]))
 	}), ", "))
 }

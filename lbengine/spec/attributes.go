@@ -21,11 +21,20 @@ var (
 func (c *compiler) attributes() model.Attributes {
 	typed, annotated := optional(c.typed), c.annotated.Settings
 	return model.Attributes{
-		IdleTimeout:  valueOr(merge(c, fieldIdleTimeout, typed.IdleTimeoutSeconds, annotated.IdleTimeoutSeconds, idleTimeout), defaultIdleTimeout),
+		IdleTimeout:  c.classicOnly(merge(c, fieldIdleTimeout, typed.IdleTimeoutSeconds, annotated.IdleTimeoutSeconds, idleTimeout), defaultIdleTimeout),
 		DrainTimeout: c.drainTimeout(),
 		CrossZone:    valueOr(merge(c, fieldCrossZone, typed.CrossZone, annotated.CrossZone, asIs), false),
 		AccessLog:    c.accessLog(),
 	}
+}
+
+// classicOnly returns a setting or its default, and for an NLB zero.
+func (c *compiler) classicOnly(s setting[*int32], byDefault int32) int32 {
+	if c.nlb {
+		s.warnUnused("it is for Classic ELBs")
+		return 0
+	}
+	return valueOr(s, byDefault)
 }
 
 func (c *compiler) drainTimeout() int32 {
@@ -55,7 +64,7 @@ func (c *compiler) accessLog() model.AccessLog {
 	if !bucket.given() && !bucket.refused {
 		enabled.errorf("the access log needs a bucket; set %s or %s", keyLogBucket, fieldLogBucket)
 	}
-	return model.AccessLog{Bucket: bucket.value, Prefix: prefix.value, IntervalMinutes: valueOr(interval, defaultLogInterval)}
+	return model.AccessLog{Bucket: bucket.value, Prefix: prefix.value, IntervalMinutes: c.classicOnly(interval, defaultLogInterval)}
 }
 
 // bucketName allows the capitals, underscores and length of S3's oldest buckets.

@@ -11,20 +11,23 @@ import (
 
 const maxNodes = 5000 // the largest cluster that Kubernetes supports
 
-// Cluster returns a cluster's name and settings. It does not check the scope.
-func Cluster(req *lbaasv1.RegisterClusterRequest) (model.Cluster, error) {
+// Cluster returns a cluster's name and settings, and the access to its scope if
+// that is given. Parts of the scope that were left out are empty.
+func Cluster(req *lbaasv1.RegisterClusterRequest) (model.Cluster, *model.Access, error) {
 	var r report
+	scope, access := r.scope(req.GetScope(), req.GetAccess())
 	cluster := model.Cluster{
 		Name:             clusterName(r.at("cluster"), req.GetCluster()),
+		Scope:            scope,
 		DNSSuffixes:      dnsSuffixes(r.at("dnsSuffixes"), req.GetDnsSuffixes()),
 		ELBSecurityGroup: read(r.at("elbSecurityGroup"), strings.TrimSpace(req.GetElbSecurityGroup()), groupID).value,
 		Allowance:        r.allowance(req.GetAllowance()),
 		ServiceAccount:   r.serviceAccount(req.GetServiceAccount()),
 	}
 	if err := r.problems.Err(); err != nil {
-		return model.Cluster{}, err
+		return model.Cluster{}, nil, err
 	}
-	return cluster, nil
+	return cluster, access, nil
 }
 
 // Nodes returns a node list sorted by instance id. A node may be repeated, but

@@ -47,12 +47,12 @@ func TestSingleValues(t *testing.T) {
 }
 
 func TestCluster(t *testing.T) {
-	got, err := spec.Cluster(&lbaasv1.RegisterClusterRequest{Cluster: "blue", DnsSuffixes: []string{"internal", ".Example.com.", "example.com"}})
+	got, _, err := spec.Cluster(&lbaasv1.RegisterClusterRequest{Cluster: "blue", DnsSuffixes: []string{"internal", ".Example.com.", "example.com"}})
 	want := model.Cluster{Name: "blue", DNSSuffixes: []string{"example.com", "internal"}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
-	_, err = spec.Cluster(&lbaasv1.RegisterClusterRequest{DnsSuffixes: []string{"*.example.com"}, ElbSecurityGroup: "web"})
+	_, _, err = spec.Cluster(&lbaasv1.RegisterClusterRequest{DnsSuffixes: []string{"*.example.com"}, ElbSecurityGroup: "web"})
 	says{"cluster": "", "dnsSuffixes": "not a domain", "elbSecurityGroup": `"web"`}.checkError(t, err, model.Invalid)
 }
 

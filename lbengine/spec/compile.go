@@ -25,15 +25,18 @@ type compiler struct {
 	req       *lbaasv1.EnsureLBRequest
 	typed     *lbaasv1.Settings // the request's own; may be nil
 	annotated annotated
+
+	nlb, internalByDefault bool
 }
 
 // Compile validates a claim and returns it in canonical form, with warnings
 // about what in it has no effect. It does not change req or keep any of its
-// lists or maps.
-func Compile(req *lbaasv1.EnsureLBRequest) (model.Request, []string, error) {
+// lists or maps. For a Doubtful claim it must be told what exists, if anything.
+func Compile(req *lbaasv1.EnsureLBRequest, existing *Existing) (model.Request, []string, error) {
 	c := &compiler{req: req, typed: req.GetSettings()}
 	caller := c.caller(req)
 	c.checkService()
+	c.kind(existing)
 	ports := c.ports()
 	c.readAnnotations(ports)
 
@@ -48,7 +51,7 @@ func Compile(req *lbaasv1.EnsureLBRequest) (model.Request, []string, error) {
 		TLSPolicyAsked:      strings.TrimSpace(c.typed.GetTlsPolicy()+c.annotated.TlsPolicy) != "",
 	}
 	retain := merge(c, fieldRetain, optional(c.typed).Retain, c.annotated.Retain, asIs)
-	if request.Spec.Retain = valueOr(retain, false); request.Spec.Retain && c.typed.GetSecret()+c.annotated.Secret == "" {
+	if request.Spec.Retain = valueOr(retain, false); request.Spec.Retain && !c.hasSecret() {
 		retain.errorf("only a secret can lead a later claim to a retained load balancer; add a load-balancer-secret, or remove this")
 	}
 	if request.Adoption == lbaasv1.Adoption_ADOPTION_REQUIRED && model.AdoptableName(caller.UID) == "" {
@@ -61,23 +64,28 @@ func Compile(req *lbaasv1.EnsureLBRequest) (model.Request, []string, error) {
 	return request, warnings, nil
 }
 
+func (c *compiler) hasSecret() bool { return c.typed.GetSecret()+c.annotated.Secret != "" }
+
 func (c *compiler) spec(ports []port) model.Spec {
 	typed, annotated := c.typed, c.annotated.Settings
 	listeners := c.listeners(ports)
 	s := model.Spec{
 		Config: model.Config{
-			Internal:    valueOr(merge(c, fieldInternal, optional(typed).Internal, annotated.Internal, asIs), false),
+			NLB:         c.nlb,
+			Name:        nlbOnly(c, merge(c, fieldName, typed.GetName(), annotated.Name, nlbName)).value,
+			Internal:    c.internal(),
 			Listeners:   listeners,
 			TLSPolicy:   c.tlsPolicy(listeners),
 			HealthCheck: c.healthCheck(listeners, firstNodePort(ports)),
 			Attributes:  c.attributes(),
-			Subnets:     merge(c, fieldSubnets, typed.GetSubnets(), annotated.Subnets, subnets).value,
+			Routing:     c.routing(),
 			Tags:        merge(c, fieldTags, typed.GetTags(), annotated.Tags, tags).value,
 		},
 		Hostnames:   merge(c, fieldHostnames, typed.GetHostnames(), annotated.Hostnames, hostnames).value,
 		InstanceIDs: set(maxInstances, instanceID)(c.at("instanceIds"), c.req.GetInstanceIds()),
 		NodeLabels:  merge(c, fieldNodeLabels, typed.GetNodeLabels(), annotated.NodeLabels, labels).value,
 	}
+	c.addPlacement(&s.Config)
 	c.addAccess(&s.Config)
 	return s
 }
@@ -85,9 +93,9 @@ func (c *compiler) spec(ports []port) model.Spec {
 // checkService refuses the parts of a Service that no ELB can honour.
 func (c *compiler) checkService() {
 	if strings.TrimSpace(c.req.GetLoadBalancerIp()) != "" {
-		c.at("loadBalancerIp").errorf("an ELB chooses its own addresses; remove the field, and use a hostname for a stable name")
+		c.at("loadBalancerIp").errorf("an ELB has an address in each zone; remove the field, and use a hostname for a stable name, or an NLB with %s", keyEIPs)
 	}
 	if affinity := c.req.GetSessionAffinity(); keyword(affinity) != "" && keyword(affinity) != "none" {
-		c.at("sessionAffinity").errorf("an ELB cannot give %q affinity, as nodes see its addresses and not the clients'; use None", clip(affinity))
+		c.at("sessionAffinity").errorf("an ELB cannot give %q affinity, as it spreads one client over many nodes; use None", clip(affinity))
 	}
 }

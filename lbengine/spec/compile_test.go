@@ -12,7 +12,7 @@ import (
 func TestRequestKeepsItsIdentity(t *testing.T) {
 	req := claim{`"uid": " u-1 ", "etag": "7", "dryRun": true`, notes{k8s + "load-balancer-secret": theSecret + "\r\n"}}.request(t)
 	req.Cluster = " Blue "
-	got, _, err := spec.Compile(req)
+	got, _, err := spec.Compile(req, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestRequestKeepsItsIdentity(t *testing.T) {
 }
 
 func TestNilRequestIsRefused(t *testing.T) {
-	_, _, err := spec.Compile(nil)
+	_, _, err := spec.Compile(nil, nil)
 	says{"cluster": "", "namespace": "", "name": "", "ports": "needs 1 to 100"}.checkError(t, err, model.Invalid)
 }
 
@@ -123,9 +123,7 @@ func TestBadSettings(t *testing.T) {
 		},
 		"scheme against internal": {claim{notes: notes{aws + "scheme": "internet-facing", aws + "internal": "true"}}, says{aws + "scheme": aws + "internal"}},
 		"unknown scheme":          badValue(aws+"scheme", "private", "internet-facing"),
-		"NLB":                     badValue(aws+"type", "NLB ", "not supported yet"),
-		"NLB by IP":               badValue(aws+"type", "nlb-ip", "not supported yet"),
-		"external NLB":            badValue(aws+"type", "External", "not supported yet"),
+		"NLB by IP":               badValue(aws+"type", "nlb-ip", "pod IP targets"),
 		"not a boolean":           badValue(aws+"access-log-enabled", "enabled", "true or false"),
 		"number with a unit":      badValue(aws+"connection-idle-timeout", "60s", "no unit"),
 		"number past 32 bits":     badValue(aws+"connection-idle-timeout", "4294967356", "in range"),
@@ -171,7 +169,7 @@ func TestMessagesStayShortAndOnOneLine(t *testing.T) {
 	_, warnings, err := spec.Compile(claim{
 		`"instanceIds": [` + series(900, `"bad-%d"`) + `]`,
 		notes{aws + junk: "", aws + "ssl-cert": junk, k8s + "hostname": junk, aws + "internal": junk},
-	}.request(t))
+	}.request(t), nil)
 	all := fmt.Sprint(warnings, err)
 	if err == nil || len(warnings) != 2 || len(all) > 3000 || strings.ContainsAny(all, "\x1b\r\n") {
 		t.Errorf("got %d bytes: %q", len(all), all)
@@ -188,7 +186,7 @@ func TestSecretIsNeverEchoed(t *testing.T) {
 		"disagreeing":    {`"settings": {"secret": "` + theSecret + `"}`, notes{key: theSecret + "2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, warnings, err := spec.Compile(c.request(t))
+			_, warnings, err := spec.Compile(c.request(t), nil)
 			if all := fmt.Sprint(warnings, err); !strings.Contains(all, key) || strings.Contains(all, theSecret[:7]) {
 				t.Errorf("want the key and not its value, got %s", all)
 			}
@@ -217,7 +215,7 @@ func BenchmarkCompile(b *testing.B) {
 			req := claim{notes: bench.notes}.request(b)
 			b.ReportAllocs()
 			for b.Loop() {
-				compiled, _, err := spec.Compile(req)
+				compiled, _, err := spec.Compile(req, nil)
 				if err == nil {
 					_, err = spec.Restrict(compiled.Spec, cluster)
 				}

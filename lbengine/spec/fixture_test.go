@@ -51,7 +51,7 @@ func (c claim) request(t testing.TB) *lbaasv1.EnsureLBRequest {
 
 func (c claim) compile(t testing.TB) model.Spec {
 	t.Helper()
-	got, _, err := spec.Compile(c.request(t))
+	got, _, err := spec.Compile(c.request(t), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +118,7 @@ func testAccepted(t *testing.T, cases map[string]accepted) {
 	t.Helper()
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			got, warnings, err := spec.Compile(tc.request(t))
+			got, warnings, err := spec.Compile(tc.request(t), nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -144,7 +144,7 @@ func testRefused(t *testing.T, cases map[string]refused) {
 	t.Helper()
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			_, _, err := spec.Compile(tc.request(t))
+			_, _, err := spec.Compile(tc.request(t), nil)
 			tc.errs.checkError(t, err, model.Invalid)
 		})
 	}

@@ -33,7 +33,7 @@ func TestHealthCheckTarget(t *testing.T) {
 		"HTTP on a PROXY port": {claim{notes: notes{check + "protocol": "http", aws + "proxy-protocol": "*"}}, "HTTP:30080/", says{check + "protocol": "no PROXY header"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, warnings, err := spec.Compile(tc.request(t))
+			got, warnings, err := spec.Compile(tc.request(t), nil)
 			if target := got.Spec.HealthCheck.Target(); err != nil || target != tc.want {
 				t.Errorf("got %s, %v; want %s", target, err, tc.want)
 			}
@@ -60,7 +60,7 @@ func TestHealthCheckTiming(t *testing.T) {
 func TestBadHealthChecks(t *testing.T) {
 	testRefused(t, map[string]refused{
 		"protocol":            badValue(check+"protocol", "udp", `"udp"`),
-		"port by name":        badValue(check+"port", "http", `"http"`),
+		"unknown port name":   badValue(check+"port", "metrics", `"metrics"`),
 		"port out of range":   badValue(check+"port", "0", "1 to 65535"),
 		"path with a space":   badValue(check+"path", "/a b", "not a path"),
 		"URL for a path":      badValue(check+"path", "http://localhost/up", "not a path"),

@@ -12,24 +12,16 @@ const (
 	harmless harm = iota
 	// opensAccess marks a key that limits who may connect.
 	opensAccess
-	// goesPublic marks a key of a Service that expects to be internal unless it
-	// says otherwise, as aws-load-balancer-controller would make it.
-	goesPublic
 )
 
-// foreignKeys are read only for NLBs or by aws-load-balancer-controller. One
+// foreignKeys are read only by aws-load-balancer-controller. One
 // that ends in a dot stands for all keys that begin with it.
 var foreignKeys = map[string]harm{
 	awsPrefix + "security-group-prefix-lists": opensAccess,
 
-	awsPrefix + "nlb-target-type":        goesPublic,
-	awsPrefix + "private-ipv4-addresses": goesPublic,
-
 	prefix + "actions.":                                    harmless,
 	awsPrefix + "alpn-policy":                              harmless,
-	awsPrefix + "attributes":                               harmless,
 	awsPrefix + "disable-nlb-sg":                           harmless,
-	awsPrefix + "eip-allocations":                          harmless,
 	awsPrefix + "enable-icmp-for-path-mtu-discovery":       harmless,
 	awsPrefix + "enable-prefix-for-ipv6-source-nat":        harmless,
 	awsPrefix + "enable-tcp-udp-listener":                  harmless,
@@ -41,11 +33,9 @@ var foreignKeys = map[string]harm{
 	awsPrefix + "manage-backend-security-group-rules":      harmless,
 	awsPrefix + "minimum-load-balancer-capacity":           harmless,
 	awsPrefix + "multi-cluster-target-group":               harmless,
-	awsPrefix + "name":                                     harmless,
 	awsPrefix + "proxy-protocol-per-target-group":          harmless,
 	awsPrefix + "quic-enabled-ports":                       harmless,
 	awsPrefix + "source-nat-ipv6-prefixes":                 harmless,
-	awsPrefix + "target-group-attributes":                  harmless,
 }
 
 // reportIgnored reports a key that lbaas does not honour, unless it is another
@@ -78,13 +68,10 @@ func foreignHarm(key string) (harm, bool) {
 }
 
 func (c *compiler) reportForeign(at origin, h harm) {
-	const foreign = "is for NLBs or aws-load-balancer-controller"
-	switch {
-	case h == opensAccess:
+	const foreign = "is for aws-load-balancer-controller"
+	if h == opensAccess {
 		at.errorf("%s, and ignoring it would admit more clients; put its rules in a group of your own, and name that in %s", foreign, keyGroups)
-	case h == goesPublic && c.annotated.Internal == nil && optional(c.typed).Internal == nil:
-		at.errorf("%s, and suggests an internal load balancer where the default here is a public one; remove it, or set %s", foreign, keyScheme)
-	default:
+	} else {
 		at.warnf("has no effect, as it %s", foreign)
 	}
 }

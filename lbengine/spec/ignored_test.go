@@ -36,8 +36,6 @@ func TestKeysThatCouldExposeTrafficAreRefused(t *testing.T) {
 		"kubernetes.io/loadBalancerSourceRanges":                sourceRanges,
 
 		aws + "security-group-prefix-lists": "admit more clients",
-		aws + "private-ipv4-addresses":      aws + "scheme",
-		aws + "nlb-target-type":             aws + "scheme",
 	} {
 		cases[key] = badValue(key, "x", phrase)
 	}
@@ -61,9 +59,8 @@ func TestOtherIgnoredKeysAreWarnedOf(t *testing.T) {
 		k8s + "Hostnames":                  k8s + "hostname",
 		"service.beta.k8s.io/hostname":     k8s + "hostname",
 		k8s + "loadbalancer-secret":        k8s + "load-balancer-secret",
-		aws + "eip-allocations":            "for NLBs",
-		aws + "listener-attributes.TCP-80": "for NLBs",
-		k8s + "actions.TCP-80":             "for NLBs",
+		aws + "listener-attributes.TCP-80": "for aws-load-balancer-controller",
+		k8s + "actions.TCP-80":             "for aws-load-balancer-controller",
 	} {
 		cases[key] = accepted{claim: noted(key, "x"), warns: says{key: phrase}}
 	}

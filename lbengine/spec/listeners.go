@@ -17,7 +17,7 @@ func (c *compiler) listeners(ports []port) []model.Listener {
 			continue
 		}
 		l := c.listener(p, c.annotated.Listeners[i])
-		if j := slices.IndexFunc(listeners, func(other model.Listener) bool { return clash(l, other) }); j >= 0 {
+		if j := slices.IndexFunc(listeners, func(other model.Listener) bool { return clash(l, other) }); j >= 0 && !c.nlb {
 			c.item("ports[].nodePort", p.index).errorf(
 				"ports %d and %d share node port %d but differ in PROXY or in TLS to the nodes, which AWS sets per node port; give each its own",
 				listeners[j].Port, l.Port, l.NodePort)
@@ -77,17 +77,42 @@ func (c *compiler) listener(p port, annotated *lbaasv1.Listener) model.Listener 
 	proxy := agree(
 		read(c.item(string(fieldProxyProtocol), i), optional(typed).ProxyProtocol, asIs),
 		read(c.annotation(fieldProxyProtocol), annotated.ProxyProtocol, asIs))
+	extras := nlbOnly(c, agree(
+		read(c.item(string(fieldExtraCertificates), i), typed.GetExtraCertificateArns(), certificates),
+		read(c.annotation(fieldExtraCertificates), annotated.ExtraCertificateArns, asIs)))
+	preserve := nlbOnly(c, agree(
+		read(c.item(string(fieldPreserveClient), i), optional(typed).PreserveClientIp, asIs),
+		read(c.annotation(fieldPreserveClient), annotated.PreserveClientIp, asIs)))
 
 	l := model.Listener{
-		Port:            p.number,
-		NodePort:        p.nodePort,
-		Protocol:        cmp.Or(front.value, protocolFor(back.value.Web(), cert.given())),
-		BackendProtocol: cmp.Or(back.value, protocolFor(front.value.Web(), false)),
-		Certificate:     cert.value,
-		Proxy:           valueOr(proxy, false),
+		Port:              p.number,
+		NodePort:          p.nodePort,
+		Protocol:          cmp.Or(front.value, protocolFor(back.value.Web(), cert.given())),
+		BackendProtocol:   cmp.Or(back.value, protocolFor(front.value.Web(), false)),
+		Certificate:       cert.value,
+		Proxy:             valueOr(proxy, false),
+		ExtraCertificates: model.ARNsOf(model.Without(extras.value, []string{cert.value})),
+		HideClient:        !valueOr(preserve, true),
+	}
+	if p.protocol.Datagrams() {
+		l.Protocol, l.BackendProtocol = cmp.Or(front.value, p.protocol), cmp.Or(back.value, p.protocol)
+	}
+	misfit := func(speaks model.Protocol) bool {
+		return speaks != p.protocol && (speaks.Datagrams() || p.protocol.Datagrams())
 	}
 	switch {
-	case c.errors > before: // the checks below would only repeat that error
+	case c.errors > before, p.protocol == model.UDP && !c.nlb: // the checks below would only repeat that error
+	case misfit(l.Protocol) || misfit(l.BackendProtocol):
+		c.item("settings.listeners[].protocol", i).errorf("port %d is %s in the request's ports, so it cannot pass %s on as %s; leave the protocols out",
+			l.Port, p.protocol, l.Protocol, l.BackendProtocol)
+	case c.nlb && (l.Protocol.Web() || l.BackendProtocol.Web() || l.BackendProtocol.Secure() && !l.Protocol.Secure()):
+		c.item("settings.listeners[].protocol", i).errorf("an NLB cannot pass %s on as %s; use TCP to TCP, or SSL to TCP or SSL", l.Protocol, l.BackendProtocol)
+	case p.protocol.Datagrams() && cert.given():
+		cert.errorf("an NLB cannot terminate TLS on port %d, which carries UDP; name only the other ports in %s", l.Port, keySSLPorts)
+	case p.protocol.Datagrams() && l.HideClient:
+		preserve.errorf("an NLB always preserves the client's address on port %d, which carries UDP; remove this, or choose ports in settings.listeners", l.Port)
+	case extras.given() && !cert.given():
+		extras.errorf("needs a default certificate; set the listener's certificateArn")
 	case l.Protocol.Web() != l.BackendProtocol.Web():
 		front.errorf("an ELB cannot pass %s on as %s, which %s asks for; pair HTTP or HTTPS with each other, and TCP or SSL with each other",
 			l.Protocol, l.BackendProtocol, back.origin)

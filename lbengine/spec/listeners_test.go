@@ -124,8 +124,8 @@ func TestBadListeners(t *testing.T) {
 		"certarn against ssl-cert": {claim{notes: notes{aws + "certarn": acmCert, aws + "ssl-cert": iamCert}}, says{aws + "ssl-cert": aws + "certarn"}},
 		"certarn against backend":  {claim{notes: notes{aws + "certarn": acmCert, aws + "backend-protocol": "ssl"}}, says{aws + "backend-protocol": aws + "certarn"}},
 		"unknown backend of TLS":   {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "backend-protocol": "htps"}}, says{aws + "backend-protocol": `"htps"`}},
-		"ssl-ports typo":           {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "ssl-ports": "443,htps"}}, says{aws + "ssl-ports": `"htps" matches no port`}},
-		"ssl-ports past 32 bits":   {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "ssl-ports": "4294967739"}}, says{aws + "ssl-ports": "matches no port"}},
+		"ssl-ports typo":           {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "ssl-ports": "443,htps"}}, says{aws + "ssl-ports": `"htps" matches no TCP port`}},
+		"ssl-ports past 32 bits":   {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "ssl-ports": "4294967739"}}, says{aws + "ssl-ports": "matches no TCP port"}},
 		"ssl-ports of commas":      {claim{notes: notes{aws + "ssl-cert": acmCert, aws + "ssl-ports": ","}}, says{aws + "ssl-ports": "only empty items"}},
 
 		"listener of no port": {typed(`"listeners": [{"port": 22}]`), says{"settings.listeners[0].port": "not one of"}},

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -10,12 +11,14 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-const maxPorts = 100 // AWS's quota of listeners for one ELB
+// AWS's quotas of listeners.
+const maxPorts, maxNLBPorts = 100, 50
 
 // port is a port of the Service. One without a node port gets no listener.
 type port struct {
-	index    int // in the request
-	name     string
+	index    int      // in the request
+	names    []string // two, if it is listed as TCP and as UDP
+	protocol model.Protocol
 	number   int32
 	nodePort int32
 }
@@ -23,7 +26,11 @@ type port struct {
 // is reports whether the text is the port's name or number.
 func (p port) is(text string) bool {
 	n, err := strconv.Atoi(text)
-	return err == nil && n == int(p.number) || strings.EqualFold(text, p.name)
+	return err == nil && n == int(p.number) || p.isNamed(text)
+}
+
+func (p port) isNamed(text string) bool {
+	return slices.ContainsFunc(p.names, func(name string) bool { return strings.EqualFold(text, name) })
 }
 
 // ports returns the request's ports in the order written.
@@ -38,21 +45,28 @@ func (c *compiler) ports() []port {
 	for i, w := range written {
 		p := port{
 			index:    i,
-			name:     strings.TrimSpace(w.GetName()),
+			names:    []string{strings.TrimSpace(w.GetName())},
+			protocol: transport(w),
 			number:   portNumber(c.item("ports[].port", i), w.GetPort()),
 			nodePort: read(c.item("ports[].nodePort", i), w.GetNodePort(), portNumber).value,
 		}
-		if !isTCP(w) {
-			c.item("ports[].protocol", i).errorf("a Classic ELB cannot carry %q; use TCP, or move the port to another Service", clip(strings.TrimSpace(w.GetProtocol())))
+		switch at := c.item("ports[].protocol", i); {
+		case p.protocol == model.UDP && !c.nlb:
+			at.errorf(`a Classic ELB cannot carry "UDP"; set %s to nlb, or move the port to another Service`, keyType)
+		case p.protocol != model.UDP && p.protocol != model.TCP:
+			at.errorf("%s cannot carry %q; use TCP, or move the port to another Service", model.KindName(c.nlb), clip(strings.TrimSpace(w.GetProtocol())))
 		}
-		if p.number != 0 && slices.ContainsFunc(ports, func(q port) bool { return q.number == p.number }) {
-			c.item("ports[].port", i).errorf("port %d is listed twice; remove one", p.number)
+		if j := slices.IndexFunc(ports, func(q port) bool { return q.number == p.number }); p.number != 0 && j >= 0 {
+			c.pair(&ports[j], p)
 			continue
 		}
 		if w.GetNodePort() == 0 {
 			c.item("ports[].nodePort", i).warnf("port %d has no nodePort to send traffic to, so it is skipped", w.GetPort())
 		}
 		ports = append(ports, p)
+	}
+	if c.nlb && len(ports) > maxNLBPorts {
+		c.at("ports").errorf("has %d ports, and an NLB can have %d; move some to another Service", len(ports), maxNLBPorts)
 	}
 	if firstNodePort(ports) == 0 && c.errors == before {
 		c.at("ports").errorf("no port has a nodePort, so traffic has nowhere to go; give them, or let Kubernetes allocate them")
@@ -66,19 +80,34 @@ func Ports(req *lbaasv1.SetPortsRequest) (model.Ports, error) {
 	var r report
 	ports := model.Ports{
 		Caller:              r.caller(req),
-		NodePorts:           map[int32]int32{},
+		TCP:                 map[int32]int32{},
+		UDP:                 map[int32]int32{},
 		HealthCheckNodePort: read(r.at("healthCheckNodePort"), req.GetHealthCheckNodePort(), portNumber).value,
 	}
+	byProtocol := map[model.Protocol]map[int32]int32{model.TCP: ports.TCP, model.UDP: ports.UDP}
 	for i, p := range req.GetPorts() {
-		if p.GetNodePort() != 0 && isTCP(p) && r.errors == 0 {
-			ports.NodePorts[portNumber(r.item("ports[].port", i), p.GetPort())] = portNumber(r.item("ports[].nodePort", i), p.GetNodePort())
+		if nodePorts := byProtocol[transport(p)]; p.GetNodePort() != 0 && nodePorts != nil && r.errors == 0 {
+			nodePorts[portNumber(r.item("ports[].port", i), p.GetPort())] = portNumber(r.item("ports[].nodePort", i), p.GetNodePort())
 		}
 	}
 	return ports, r.problems.Err()
 }
 
-func isTCP(p *lbaasv1.Port) bool {
-	return keyword(p.GetProtocol()) == "" || keyword(p.GetProtocol()) == "tcp"
+func transport(p *lbaasv1.Port) model.Protocol {
+	return cmp.Or(model.Protocol(strings.ToUpper(strings.TrimSpace(p.GetProtocol()))), model.TCP)
+}
+
+// pair makes one port of a TCP and a UDP one, as an NLB has one listener for both.
+func (c *compiler) pair(first *port, second port) {
+	switch {
+	case first.protocol == second.protocol || first.protocol == model.TCPUDP:
+		c.item("ports[].port", second.index).errorf("port %d is listed twice; remove one", second.number)
+	case c.nlb && first.nodePort != second.nodePort:
+		c.item("ports[].nodePort", second.index).errorf("differs from ports[%d].nodePort, and an NLB sends TCP and UDP on port %d to one node port; "+
+			"give both the same", first.index, first.number)
+	case c.nlb:
+		first.protocol, first.names = model.TCPUDP, append(first.names, second.names...)
+	}
 }
 
 func firstNodePort(ports []port) int32 {

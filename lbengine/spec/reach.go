@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
@@ -32,6 +33,7 @@ func Permit(s model.Spec, c model.Cluster) error {
 		}
 	}
 	allow("certificate", model.Map(s.Listeners, func(l model.Listener) string { return l.Certificate }), c.Allowance.Certificates)
+	allow("certificate", slices.Concat(model.Map(s.Listeners, func(l model.Listener) []string { return l.ExtraCertificates.List() })...), c.Allowance.Certificates)
 	allow("security groups", s.GivenGroups(), c.Allowance.SecurityGroups)
 	return problems.Err()
 }

@@ -84,7 +84,7 @@ var validRequests = rapid.Custom(func(t *rapid.T) *lbaasv1.EnsureLBRequest {
 			})
 		}
 	}
-	if _, _, err := spec.Compile(req); err != nil {
+	if _, _, err := spec.Compile(req, nil); err != nil {
 		t.Skip(err)
 	}
 	return req
@@ -92,7 +92,7 @@ var validRequests = rapid.Custom(func(t *rapid.T) *lbaasv1.EnsureLBRequest {
 
 func mustCompile(t rapid.TB, req *lbaasv1.EnsureLBRequest) model.Spec {
 	t.Helper()
-	compiled, _, err := spec.Compile(req)
+	compiled, _, err := spec.Compile(req, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,7 +159,7 @@ func FuzzCompile(f *testing.F) {
 		req.InstanceIds, req.SourceRanges = nil, nil // not settings, so no reply repeats them
 
 		before := proto.CloneOf(req)
-		_, messages, err := spec.Compile(req)
+		_, messages, err := spec.Compile(req, nil)
 		if !proto.Equal(before, req) {
 			t.Error("Compile changed the request")
 		}

@@ -8,13 +8,19 @@ const (
 	awsPrefix = prefix + "aws-load-balancer-"
 
 	// The keys that messages refer to.
-	keyScheme          = awsPrefix + "scheme"
-	keySSLCert         = awsPrefix + "ssl-cert"
-	keyCertARN         = awsPrefix + "certarn"
-	keySSLPorts        = awsPrefix + "ssl-ports"
-	keyBackendProtocol = awsPrefix + "backend-protocol"
-	keyGroups          = awsPrefix + "security-groups"
-	keyLogBucket       = awsPrefix + "access-log-s3-bucket-name"
+	keyType             = awsPrefix + "type"
+	keyTargetType       = awsPrefix + "nlb-target-type"
+	keyEIPs             = awsPrefix + "eip-allocations"
+	keyPrivateAddresses = awsPrefix + "private-ipv4-addresses"
+	keyAttributes       = awsPrefix + "attributes"
+	keyTargetAttributes = awsPrefix + "target-group-attributes"
+	keyScheme           = awsPrefix + "scheme"
+	keySSLCert          = awsPrefix + "ssl-cert"
+	keyCertARN          = awsPrefix + "certarn"
+	keySSLPorts         = awsPrefix + "ssl-ports"
+	keyBackendProtocol  = awsPrefix + "backend-protocol"
+	keyGroups           = awsPrefix + "security-groups"
+	keyLogBucket        = awsPrefix + "access-log-s3-bucket-name"
 )
 
 // annotation is a key that lbaas honours.
@@ -26,17 +32,28 @@ type annotation struct {
 
 	doc, byDefault string // for docs/annotations.md
 
-	// parse gets a value that is trimmed and not empty.
+	// parse gets a value that is trimmed and not empty. Keys without one are read
+	// before all others, or after them.
 	parse func(a *annotated, at origin, value string)
 }
 
 // annotations are in the order of the documentation.
 var annotations = []annotation{
 	{
-		key:       awsPrefix + "type",
-		doc:       "`classic`, or `external` to take a live Service from cloud-provider-aws. NLBs (`nlb`, `nlb-ip`, any other `external`) are refused. Other text gives a warning.",
+		key: keyType, field: fieldType,
+		doc:       "`classic` or `nlb`. `external` keeps the kind of a live Service from cloud-provider-aws; otherwise it is an NLB, internal by default. Other text gives a warning.",
 		byDefault: "`classic`",
-		parse:     (*annotated).readType,
+	},
+	{
+		key:       keyTargetType,
+		doc:       "`instance`, as aws-load-balancer-controller writes it: an NLB, internal by default. `ip` is refused.",
+		byDefault: "none",
+	},
+	{
+		key: awsPrefix + "name", field: fieldName,
+		doc:       "NLB only: its name in AWS, fixed for its life.",
+		byDefault: "made from the Service's",
+		parse:     func(a *annotated, _ origin, v string) { a.Name = v },
 	},
 	{
 		key: awsPrefix + "internal", field: fieldInternal, guards: true,
@@ -57,6 +74,18 @@ var annotations = []annotation{
 		parse:     func(a *annotated, _ origin, v string) { a.Subnets = list(v) },
 	},
 	{
+		key: keyEIPs, field: fieldEIPs,
+		doc:       "Internet-facing NLB only: list of Elastic IP allocation ids, one per subnet and in their order, or else in the order of the zones.",
+		byDefault: "chosen by AWS",
+		parse:     func(a *annotated, _ origin, v string) { a.EipAllocations = list(v) },
+	},
+	{
+		key: keyPrivateAddresses, field: fieldPrivateAddresses,
+		doc:       "Internal NLB only: list of addresses, paired with the subnets likewise.",
+		byDefault: "chosen by AWS",
+		parse:     func(a *annotated, _ origin, v string) { a.PrivateIpv4Addresses = list(v) },
+	},
+	{
 		key: prefix + "hostname", field: fieldHostnames,
 		doc:       "List of names that become Route 53 aliases of the load balancer.",
 		byDefault: "none",
@@ -75,8 +104,20 @@ var annotations = []annotation{
 		parse:     func(a *annotated, at origin, v string) { a.Retain = boolean(at, v) },
 	},
 	{
+		key: "lbaas/dns-routing", field: fieldRouting,
+		doc:       "With no prefix: `weighted` or `latency`. Shares the hostnames with other load balancers that have the same secret.",
+		byDefault: "`weighted` with a weight, else none",
+		parse:     (*annotated).readRouting,
+	},
+	{
+		key: "lbaas/dns-weight", field: fieldWeight,
+		doc:       "With no prefix: this load balancer's share of the clients, 0 to 255.",
+		byDefault: "`100`",
+		parse:     func(a *annotated, at origin, v string) { a.DnsRouting.Weight = integer(at, v) },
+	},
+	{
 		key: keySSLCert, field: fieldCertificate, guards: true,
-		doc:       "The ARN of an ACM or IAM certificate, with which the ELB terminates TLS.",
+		doc:       "The ARN of an ACM or IAM certificate, with which the ELB terminates TLS. An NLB takes a list, with the default first.",
 		byDefault: "none",
 		parse:     (*annotated).readCertificate,
 	},
@@ -95,7 +136,7 @@ var annotations = []annotation{
 	{
 		key: awsPrefix + "ssl-negotiation-policy", field: fieldTLSPolicy, guards: true,
 		doc:       "The predefined AWS policy of every TLS listener.",
-		byDefault: "`" + model.DefaultTLSPolicy + "`",
+		byDefault: "`" + model.DefaultTLSPolicy + "`; NLB: `" + model.DefaultNLBTLSPolicy + "`",
 		parse:     func(a *annotated, _ origin, v string) { a.TlsPolicy = v },
 	},
 	{
@@ -106,7 +147,7 @@ var annotations = []annotation{
 	},
 	{
 		key: awsPrefix + "proxy-protocol", field: fieldProxyProtocol,
-		doc:       "`*`: sends every node port a PROXY protocol v1 header.",
+		doc:       "`*`: sends every node port a PROXY protocol header: v1, or from an NLB v2.",
 		byDefault: "off",
 		parse:     (*annotated).readProxy,
 	},
@@ -136,14 +177,14 @@ var annotations = []annotation{
 	},
 	{
 		key: awsPrefix + "healthcheck-protocol", field: fieldCheckProtocol,
-		doc:       "`tcp`, `ssl`, `http` or `https`.",
+		doc:       "`tcp`, `http`, `https`, or on a Classic ELB `ssl`.",
 		byDefault: "fits the port",
 		parse:     (*annotated).readCheckProtocol,
 	},
 	{
 		key: awsPrefix + "healthcheck-port", field: fieldCheckPort,
-		doc:       "A port on the nodes, or `traffic-port` for the first nodePort.",
-		byDefault: "`healthCheckNodePort`, else the first nodePort",
+		doc:       "A port on the nodes, the name of a Service port, or `traffic-port`: the first nodePort, or on an NLB each listener's own.",
+		byDefault: "`healthCheckNodePort`, else `traffic-port`",
 		parse:     (*annotated).readCheckPort,
 	},
 	{
@@ -160,7 +201,7 @@ var annotations = []annotation{
 	},
 	{
 		key: awsPrefix + "healthcheck-timeout", field: fieldCheckTimeout,
-		doc:       "Seconds, 2 to 60, and below the interval.",
+		doc:       "Seconds, 2 to 60 (NLB: 120), and below the interval.",
 		byDefault: "`5`, or 4 if the interval is 5",
 		parse:     func(a *annotated, at origin, v string) { a.HealthCheck.TimeoutSeconds = integer(at, v) },
 	},
@@ -173,12 +214,12 @@ var annotations = []annotation{
 	{
 		key: awsPrefix + "healthcheck-unhealthy-threshold", field: fieldCheckUnhealthy,
 		doc:       "Failed checks that take a node out of service, 2 to 10.",
-		byDefault: "`6`",
+		byDefault: "`6`; NLB: `2`",
 		parse:     func(a *annotated, at origin, v string) { a.HealthCheck.UnhealthyThreshold = integer(at, v) },
 	},
 	{
 		key: awsPrefix + "connection-idle-timeout", field: fieldIdleTimeout,
-		doc:       "Seconds that a silent connection stays open, 1 to 4000.",
+		doc:       "Classic only: seconds that a silent connection stays open, 1 to 4000.",
 		byDefault: "`60`",
 		parse:     func(a *annotated, at origin, v string) { a.IdleTimeoutSeconds = integer(at, v) },
 	},
@@ -220,13 +261,23 @@ var annotations = []annotation{
 	},
 	{
 		key: awsPrefix + "access-log-emit-interval", field: fieldLogInterval,
-		doc:       "Minutes between log files, 5 or 60.",
+		doc:       "Classic only: minutes between log files, 5 or 60.",
 		byDefault: "`60`",
 		parse:     func(a *annotated, at origin, v string) { a.AccessLog.IntervalMinutes = integer(at, v) },
 	},
 	{
+		key:       keyAttributes,
+		doc:       "NLB only: pairs that set `load_balancing.cross_zone.enabled` and `access_logs.s3.enabled`, `.bucket` and `.prefix`. Others give a warning.",
+		byDefault: "none",
+	},
+	{
+		key:       keyTargetAttributes,
+		doc:       "NLB only: pairs that set `proxy_protocol_v2.enabled`, `preserve_client_ip.enabled` and `deregistration_delay.timeout_seconds`. Others give a warning.",
+		byDefault: "`false`, `true`, `300`",
+	},
+	{
 		key: awsPrefix + "additional-resource-tags", field: fieldTags,
-		doc:       "Pairs: tags for the ELB and its security group.",
+		doc:       "Pairs: tags for the ELB, its security group and its target groups.",
 		byDefault: "none",
 		parse:     func(a *annotated, at origin, v string) { a.Tags = pairs(at, v) },
 	},

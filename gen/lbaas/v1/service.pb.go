@@ -503,7 +503,7 @@ type Port struct {
 	Port  int32                  `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
 	// A port without one is skipped, with a warning.
 	NodePort int32 `protobuf:"varint,3,opt,name=node_port,json=nodePort,proto3" json:"node_port,omitempty"`
-	// TCP, the default.
+	// TCP, the default, or on an NLB UDP. A port may be listed once with each.
 	Protocol      string `protobuf:"bytes,4,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1443,7 +1443,8 @@ type LB struct {
 	ClusterUid string `protobuf:"bytes,20,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
 	// The claim comes from a backup that AWS no longer matches. It is not acted on
 	// until it is ensured again.
-	Restored      bool `protobuf:"varint,21,opt,name=restored,proto3" json:"restored,omitempty"`
+	Restored      bool   `protobuf:"varint,21,opt,name=restored,proto3" json:"restored,omitempty"`
+	Scope         *Scope `protobuf:"bytes,22,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1623,6 +1624,13 @@ func (x *LB) GetRestored() bool {
 		return x.Restored
 	}
 	return false
+}
+
+func (x *LB) GetScope() *Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
 }
 
 // Owner is a claim on a load balancer. To a cluster's token, another cluster's
@@ -1836,13 +1844,16 @@ func (x *Problem) GetWarning() bool {
 	return false
 }
 
-// InstanceHealth is the ELB's verdict on one instance.
+// InstanceHealth is the ELB's verdict on one instance. On an NLB, it is in service
+// if it is healthy on every port.
 type InstanceHealth struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	InstanceId string                 `protobuf:"bytes,1,opt,name=instance_id,json=instanceId,proto3" json:"instance_id,omitempty"`
 	// InService, OutOfService or Unknown.
-	State         string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	State  string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The cluster whose claim put it there, if any did.
+	Cluster       string `protobuf:"bytes,4,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1894,6 +1905,13 @@ func (x *InstanceHealth) GetState() string {
 func (x *InstanceHealth) GetReason() string {
 	if x != nil {
 		return x.Reason
+	}
+	return ""
+}
+
+func (x *InstanceHealth) GetCluster() string {
+	if x != nil {
+		return x.Cluster
 	}
 	return ""
 }
@@ -2021,8 +2039,10 @@ type Cluster struct {
 	Drained        bool            `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
 	Allowance      *Allowance      `protobuf:"bytes,9,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	ServiceAccount *ServiceAccount `protobuf:"bytes,10,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Without the external ids.
+	Access        *Access `protobuf:"bytes,11,opt,name=access,proto3" json:"access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -2125,6 +2145,13 @@ func (x *Cluster) GetServiceAccount() *ServiceAccount {
 	return nil
 }
 
+func (x *Cluster) GetAccess() *Access {
+	if x != nil {
+		return x.Access
+	}
+	return nil
+}
+
 // Allowance bounds what a cluster may do with a token of its own.
 type Allowance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2191,10 +2218,13 @@ func (x *Allowance) GetSecurityGroups() []string {
 
 // Scope is where a cluster's load balancers live.
 type Scope struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Account       string                 `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
-	Region        string                 `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
-	Vpc           string                 `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In a request, by default the role's account, else the server's.
+	Account string `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	// In a request, by default the server's.
+	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
+	// In a request, by default the server's.
+	Vpc           string `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2250,11 +2280,83 @@ func (x *Scope) GetVpc() string {
 	return ""
 }
 
+// Access says how the server reaches a scope. It holds for all clusters there.
+type Access struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The role to assume. Default: the server's own credentials.
+	RoleArn    string `protobuf:"bytes,1,opt,name=role_arn,json=roleArn,proto3" json:"role_arn,omitempty"`
+	ExternalId string `protobuf:"bytes,2,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
+	// The role to assume for Route 53, if the zones are in another account.
+	DnsRoleArn    string `protobuf:"bytes,3,opt,name=dns_role_arn,json=dnsRoleArn,proto3" json:"dns_role_arn,omitempty"`
+	DnsExternalId string `protobuf:"bytes,4,opt,name=dns_external_id,json=dnsExternalId,proto3" json:"dns_external_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Access) Reset() {
+	*x = Access{}
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Access) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Access) ProtoMessage() {}
+
+func (x *Access) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Access.ProtoReflect.Descriptor instead.
+func (*Access) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Access) GetRoleArn() string {
+	if x != nil {
+		return x.RoleArn
+	}
+	return ""
+}
+
+func (x *Access) GetExternalId() string {
+	if x != nil {
+		return x.ExternalId
+	}
+	return ""
+}
+
+func (x *Access) GetDnsRoleArn() string {
+	if x != nil {
+		return x.DnsRoleArn
+	}
+	return ""
+}
+
+func (x *Access) GetDnsExternalId() string {
+	if x != nil {
+		return x.DnsExternalId
+	}
+	return ""
+}
+
 // RegisterClusterRequest holds all of a cluster's settings.
 type RegisterClusterRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// Default, and for now the only choice: the server's.
+	// Default: the one that it has, else the server's. It cannot change while the
+	// cluster has claims.
 	Scope *Scope `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
 	// The cluster's hostnames must be at or under one of these. With none, only an
 	// admin can give it hostnames.
@@ -2265,13 +2367,15 @@ type RegisterClusterRequest struct {
 	Allowance        *Allowance `protobuf:"bytes,5,opt,name=allowance,proto3" json:"allowance,omitempty"`
 	// Lets the cluster's agent call with its projected service-account token.
 	ServiceAccount *ServiceAccount `protobuf:"bytes,6,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Default: what the scope was last registered with.
+	Access        *Access `protobuf:"bytes,7,opt,name=access,proto3" json:"access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RegisterClusterRequest) Reset() {
 	*x = RegisterClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2387,7 @@ func (x *RegisterClusterRequest) String() string {
 func (*RegisterClusterRequest) ProtoMessage() {}
 
 func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[25]
+	mi := &file_lbaas_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2400,7 @@ func (x *RegisterClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RegisterClusterRequest) GetCluster() string {
@@ -2341,6 +2445,13 @@ func (x *RegisterClusterRequest) GetServiceAccount() *ServiceAccount {
 	return nil
 }
 
+func (x *RegisterClusterRequest) GetAccess() *Access {
+	if x != nil {
+		return x.Access
+	}
+	return nil
+}
+
 // RegisterClusterResponse holds the cluster as stored.
 type RegisterClusterResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2354,7 +2465,7 @@ type RegisterClusterResponse struct {
 
 func (x *RegisterClusterResponse) Reset() {
 	*x = RegisterClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2366,7 +2477,7 @@ func (x *RegisterClusterResponse) String() string {
 func (*RegisterClusterResponse) ProtoMessage() {}
 
 func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[26]
+	mi := &file_lbaas_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2379,7 +2490,7 @@ func (x *RegisterClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterClusterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RegisterClusterResponse) GetCluster() *Cluster {
@@ -2405,7 +2516,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2417,7 +2528,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[27]
+	mi := &file_lbaas_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2430,7 +2541,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 // ListClustersResponse holds all clusters.
@@ -2443,7 +2554,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2455,7 +2566,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[28]
+	mi := &file_lbaas_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2468,7 +2579,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListClustersResponse) GetClusters() []*Cluster {
@@ -2490,7 +2601,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2502,7 +2613,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[29]
+	mi := &file_lbaas_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2515,7 +2626,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Node) GetInstanceId() string {
@@ -2547,7 +2658,7 @@ type SetNodesRequest struct {
 
 func (x *SetNodesRequest) Reset() {
 	*x = SetNodesRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2559,7 +2670,7 @@ func (x *SetNodesRequest) String() string {
 func (*SetNodesRequest) ProtoMessage() {}
 
 func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[30]
+	mi := &file_lbaas_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2572,7 +2683,7 @@ func (x *SetNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesRequest.ProtoReflect.Descriptor instead.
 func (*SetNodesRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetNodesRequest) GetCluster() string {
@@ -2616,7 +2727,7 @@ type SetNodesResponse struct {
 
 func (x *SetNodesResponse) Reset() {
 	*x = SetNodesResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2628,7 +2739,7 @@ func (x *SetNodesResponse) String() string {
 func (*SetNodesResponse) ProtoMessage() {}
 
 func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[31]
+	mi := &file_lbaas_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2641,7 +2752,7 @@ func (x *SetNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodesResponse.ProtoReflect.Descriptor instead.
 func (*SetNodesResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetNodesResponse) GetCluster() *Cluster {
@@ -2675,7 +2786,7 @@ type DrainClusterRequest struct {
 
 func (x *DrainClusterRequest) Reset() {
 	*x = DrainClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2687,7 +2798,7 @@ func (x *DrainClusterRequest) String() string {
 func (*DrainClusterRequest) ProtoMessage() {}
 
 func (x *DrainClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[32]
+	mi := &file_lbaas_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2700,7 +2811,7 @@ func (x *DrainClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterRequest.ProtoReflect.Descriptor instead.
 func (*DrainClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DrainClusterRequest) GetCluster() string {
@@ -2723,7 +2834,7 @@ type DrainClusterResponse struct {
 
 func (x *DrainClusterResponse) Reset() {
 	*x = DrainClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2735,7 +2846,7 @@ func (x *DrainClusterResponse) String() string {
 func (*DrainClusterResponse) ProtoMessage() {}
 
 func (x *DrainClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[33]
+	mi := &file_lbaas_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2748,7 +2859,7 @@ func (x *DrainClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterResponse.ProtoReflect.Descriptor instead.
 func (*DrainClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DrainClusterResponse) GetCluster() *Cluster {
@@ -2782,7 +2893,7 @@ type UndrainClusterRequest struct {
 
 func (x *UndrainClusterRequest) Reset() {
 	*x = UndrainClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2794,7 +2905,7 @@ func (x *UndrainClusterRequest) String() string {
 func (*UndrainClusterRequest) ProtoMessage() {}
 
 func (x *UndrainClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[34]
+	mi := &file_lbaas_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2807,7 +2918,7 @@ func (x *UndrainClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainClusterRequest.ProtoReflect.Descriptor instead.
 func (*UndrainClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UndrainClusterRequest) GetCluster() string {
@@ -2828,7 +2939,7 @@ type UndrainClusterResponse struct {
 
 func (x *UndrainClusterResponse) Reset() {
 	*x = UndrainClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2840,7 +2951,7 @@ func (x *UndrainClusterResponse) String() string {
 func (*UndrainClusterResponse) ProtoMessage() {}
 
 func (x *UndrainClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[35]
+	mi := &file_lbaas_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2853,7 +2964,7 @@ func (x *UndrainClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainClusterResponse.ProtoReflect.Descriptor instead.
 func (*UndrainClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *UndrainClusterResponse) GetCluster() *Cluster {
@@ -2882,7 +2993,7 @@ type RebindClusterRequest struct {
 
 func (x *RebindClusterRequest) Reset() {
 	*x = RebindClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[36]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2894,7 +3005,7 @@ func (x *RebindClusterRequest) String() string {
 func (*RebindClusterRequest) ProtoMessage() {}
 
 func (x *RebindClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[36]
+	mi := &file_lbaas_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2907,7 +3018,7 @@ func (x *RebindClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebindClusterRequest.ProtoReflect.Descriptor instead.
 func (*RebindClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RebindClusterRequest) GetCluster() string {
@@ -2934,7 +3045,7 @@ type RebindClusterResponse struct {
 
 func (x *RebindClusterResponse) Reset() {
 	*x = RebindClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[37]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2946,7 +3057,7 @@ func (x *RebindClusterResponse) String() string {
 func (*RebindClusterResponse) ProtoMessage() {}
 
 func (x *RebindClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[37]
+	mi := &file_lbaas_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2959,7 +3070,7 @@ func (x *RebindClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebindClusterResponse.ProtoReflect.Descriptor instead.
 func (*RebindClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RebindClusterResponse) GetCluster() *Cluster {
@@ -2981,7 +3092,7 @@ type ReleaseClusterRequest struct {
 
 func (x *ReleaseClusterRequest) Reset() {
 	*x = ReleaseClusterRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[38]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2993,7 +3104,7 @@ func (x *ReleaseClusterRequest) String() string {
 func (*ReleaseClusterRequest) ProtoMessage() {}
 
 func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[38]
+	mi := &file_lbaas_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3006,7 +3117,7 @@ func (x *ReleaseClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReleaseClusterRequest) GetCluster() string {
@@ -3035,7 +3146,7 @@ type ReleaseClusterResponse struct {
 
 func (x *ReleaseClusterResponse) Reset() {
 	*x = ReleaseClusterResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[39]
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3158,7 @@ func (x *ReleaseClusterResponse) String() string {
 func (*ReleaseClusterResponse) ProtoMessage() {}
 
 func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[39]
+	mi := &file_lbaas_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3171,7 @@ func (x *ReleaseClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseClusterResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseClusterResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{39}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReleaseClusterResponse) GetFound() bool {
@@ -3079,15 +3190,17 @@ func (x *ReleaseClusterResponse) GetDeletedClaims() int32 {
 
 // DeriveShareTagRequest holds a secret.
 type DeriveShareTagRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Secret        string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Secret string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	// The VPC of the scope. Default: the server's.
+	Vpc           string `protobuf:"bytes,2,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeriveShareTagRequest) Reset() {
 	*x = DeriveShareTagRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3099,7 +3212,7 @@ func (x *DeriveShareTagRequest) String() string {
 func (*DeriveShareTagRequest) ProtoMessage() {}
 
 func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[40]
+	mi := &file_lbaas_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3112,7 +3225,7 @@ func (x *DeriveShareTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagRequest.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{40}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DeriveShareTagRequest) GetSecret() string {
@@ -3122,7 +3235,14 @@ func (x *DeriveShareTagRequest) GetSecret() string {
 	return ""
 }
 
-// DeriveShareTagResponse is an ELB tag, valid in the server's scope.
+func (x *DeriveShareTagRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
+	}
+	return ""
+}
+
+// DeriveShareTagResponse is an ELB tag, valid in one scope.
 type DeriveShareTagResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -3133,7 +3253,7 @@ type DeriveShareTagResponse struct {
 
 func (x *DeriveShareTagResponse) Reset() {
 	*x = DeriveShareTagResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3145,7 +3265,7 @@ func (x *DeriveShareTagResponse) String() string {
 func (*DeriveShareTagResponse) ProtoMessage() {}
 
 func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[41]
+	mi := &file_lbaas_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3158,7 +3278,7 @@ func (x *DeriveShareTagResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeriveShareTagResponse.ProtoReflect.Descriptor instead.
 func (*DeriveShareTagResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{41}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DeriveShareTagResponse) GetKey() string {
@@ -3177,16 +3297,18 @@ func (x *DeriveShareTagResponse) GetValue() string {
 
 // ShareELBRequest names an ELB and a secret.
 type ShareELBRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AwsName       string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
-	Secret        string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	Secret  string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	// The VPC of its scope. Default: the server's.
+	Vpc           string `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ShareELBRequest) Reset() {
 	*x = ShareELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3198,7 +3320,7 @@ func (x *ShareELBRequest) String() string {
 func (*ShareELBRequest) ProtoMessage() {}
 
 func (x *ShareELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[42]
+	mi := &file_lbaas_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3211,7 +3333,7 @@ func (x *ShareELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShareELBRequest.ProtoReflect.Descriptor instead.
 func (*ShareELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{42}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ShareELBRequest) GetAwsName() string {
@@ -3228,6 +3350,13 @@ func (x *ShareELBRequest) GetSecret() string {
 	return ""
 }
 
+func (x *ShareELBRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
+	}
+	return ""
+}
+
 // ShareELBResponse holds the value of the tag that the ELB now has.
 type ShareELBResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3238,7 +3367,7 @@ type ShareELBResponse struct {
 
 func (x *ShareELBResponse) Reset() {
 	*x = ShareELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3250,7 +3379,7 @@ func (x *ShareELBResponse) String() string {
 func (*ShareELBResponse) ProtoMessage() {}
 
 func (x *ShareELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[43]
+	mi := &file_lbaas_v1_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3263,7 +3392,7 @@ func (x *ShareELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShareELBResponse.ProtoReflect.Descriptor instead.
 func (*ShareELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{43}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ShareELBResponse) GetShareTag() string {
@@ -3280,14 +3409,16 @@ type RemoveOwnerRequest struct {
 	// `cluster/namespace/name`, or `external`.
 	Owner string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Returns the changes that the request would make, and makes none.
-	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The VPC of its scope, if that is not clear from the name.
+	Vpc           string `protobuf:"bytes,4,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemoveOwnerRequest) Reset() {
 	*x = RemoveOwnerRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3299,7 +3430,7 @@ func (x *RemoveOwnerRequest) String() string {
 func (*RemoveOwnerRequest) ProtoMessage() {}
 
 func (x *RemoveOwnerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[44]
+	mi := &file_lbaas_v1_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3312,7 +3443,7 @@ func (x *RemoveOwnerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveOwnerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveOwnerRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{44}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RemoveOwnerRequest) GetAwsName() string {
@@ -3336,6 +3467,13 @@ func (x *RemoveOwnerRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *RemoveOwnerRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
+	}
+	return ""
+}
+
 // RemoveOwnerResponse is the outcome of removing an owner.
 type RemoveOwnerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3346,7 +3484,7 @@ type RemoveOwnerResponse struct {
 
 func (x *RemoveOwnerResponse) Reset() {
 	*x = RemoveOwnerResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3358,7 +3496,7 @@ func (x *RemoveOwnerResponse) String() string {
 func (*RemoveOwnerResponse) ProtoMessage() {}
 
 func (x *RemoveOwnerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[45]
+	mi := &file_lbaas_v1_service_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3371,7 +3509,7 @@ func (x *RemoveOwnerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveOwnerResponse.ProtoReflect.Descriptor instead.
 func (*RemoveOwnerResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{45}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RemoveOwnerResponse) GetChanges() []*Change {
@@ -3390,7 +3528,7 @@ type ListUnclaimedELBsRequest struct {
 
 func (x *ListUnclaimedELBsRequest) Reset() {
 	*x = ListUnclaimedELBsRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3402,7 +3540,7 @@ func (x *ListUnclaimedELBsRequest) String() string {
 func (*ListUnclaimedELBsRequest) ProtoMessage() {}
 
 func (x *ListUnclaimedELBsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[46]
+	mi := &file_lbaas_v1_service_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3415,7 +3553,7 @@ func (x *ListUnclaimedELBsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnclaimedELBsRequest.ProtoReflect.Descriptor instead.
 func (*ListUnclaimedELBsRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{46}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{47}
 }
 
 // ListUnclaimedELBsResponse holds the ELBs, by name, as of the last sweep.
@@ -3428,7 +3566,7 @@ type ListUnclaimedELBsResponse struct {
 
 func (x *ListUnclaimedELBsResponse) Reset() {
 	*x = ListUnclaimedELBsResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3440,7 +3578,7 @@ func (x *ListUnclaimedELBsResponse) String() string {
 func (*ListUnclaimedELBsResponse) ProtoMessage() {}
 
 func (x *ListUnclaimedELBsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[47]
+	mi := &file_lbaas_v1_service_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3453,7 +3591,7 @@ func (x *ListUnclaimedELBsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnclaimedELBsResponse.ProtoReflect.Descriptor instead.
 func (*ListUnclaimedELBsResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{47}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListUnclaimedELBsResponse) GetElbs() []*UnclaimedELB {
@@ -3472,15 +3610,17 @@ type UnclaimedELB struct {
 	Retained bool   `protobuf:"varint,3,opt,name=retained,proto3" json:"retained,omitempty"`
 	ShareTag string `protobuf:"bytes,4,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
 	// The owners that its tags name.
-	Owners        []string `protobuf:"bytes,5,rep,name=owners,proto3" json:"owners,omitempty"`
-	InstanceCount int32    `protobuf:"varint,6,opt,name=instance_count,json=instanceCount,proto3" json:"instance_count,omitempty"`
+	Owners []string `protobuf:"bytes,5,rep,name=owners,proto3" json:"owners,omitempty"`
+	// Not counted for an NLB that is an orphan.
+	InstanceCount int32  `protobuf:"varint,6,opt,name=instance_count,json=instanceCount,proto3" json:"instance_count,omitempty"`
+	Scope         *Scope `protobuf:"bytes,7,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UnclaimedELB) Reset() {
 	*x = UnclaimedELB{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	mi := &file_lbaas_v1_service_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3492,7 +3632,7 @@ func (x *UnclaimedELB) String() string {
 func (*UnclaimedELB) ProtoMessage() {}
 
 func (x *UnclaimedELB) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[48]
+	mi := &file_lbaas_v1_service_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3505,7 +3645,7 @@ func (x *UnclaimedELB) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnclaimedELB.ProtoReflect.Descriptor instead.
 func (*UnclaimedELB) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{48}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *UnclaimedELB) GetAwsName() string {
@@ -3550,19 +3690,28 @@ func (x *UnclaimedELB) GetInstanceCount() int32 {
 	return 0
 }
 
+func (x *UnclaimedELB) GetScope() *Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
 // DeleteUnclaimedELBRequest names an ELB.
 type DeleteUnclaimedELBRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
 	// Returns the changes that the request would make, and makes none.
-	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The VPC of its scope, if that is not clear from the name.
+	Vpc           string `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeleteUnclaimedELBRequest) Reset() {
 	*x = DeleteUnclaimedELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[49]
+	mi := &file_lbaas_v1_service_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3574,7 +3723,7 @@ func (x *DeleteUnclaimedELBRequest) String() string {
 func (*DeleteUnclaimedELBRequest) ProtoMessage() {}
 
 func (x *DeleteUnclaimedELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[49]
+	mi := &file_lbaas_v1_service_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3587,7 +3736,7 @@ func (x *DeleteUnclaimedELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUnclaimedELBRequest.ProtoReflect.Descriptor instead.
 func (*DeleteUnclaimedELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{49}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *DeleteUnclaimedELBRequest) GetAwsName() string {
@@ -3604,6 +3753,13 @@ func (x *DeleteUnclaimedELBRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *DeleteUnclaimedELBRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
+	}
+	return ""
+}
+
 // DeleteUnclaimedELBResponse is the outcome of a delete.
 type DeleteUnclaimedELBResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3614,7 +3770,7 @@ type DeleteUnclaimedELBResponse struct {
 
 func (x *DeleteUnclaimedELBResponse) Reset() {
 	*x = DeleteUnclaimedELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[50]
+	mi := &file_lbaas_v1_service_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3626,7 +3782,7 @@ func (x *DeleteUnclaimedELBResponse) String() string {
 func (*DeleteUnclaimedELBResponse) ProtoMessage() {}
 
 func (x *DeleteUnclaimedELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[50]
+	mi := &file_lbaas_v1_service_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3639,7 +3795,7 @@ func (x *DeleteUnclaimedELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUnclaimedELBResponse.ProtoReflect.Descriptor instead.
 func (*DeleteUnclaimedELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{50}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *DeleteUnclaimedELBResponse) GetChanges() []*Change {
@@ -3651,15 +3807,17 @@ func (x *DeleteUnclaimedELBResponse) GetChanges() []*Change {
 
 // PauseELBRequest names an ELB.
 type PauseELBRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AwsName       string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
+	// The VPC of its scope, if that is not clear from the name.
+	Vpc           string `protobuf:"bytes,2,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PauseELBRequest) Reset() {
 	*x = PauseELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[51]
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3671,7 +3829,7 @@ func (x *PauseELBRequest) String() string {
 func (*PauseELBRequest) ProtoMessage() {}
 
 func (x *PauseELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[51]
+	mi := &file_lbaas_v1_service_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3684,12 +3842,19 @@ func (x *PauseELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseELBRequest.ProtoReflect.Descriptor instead.
 func (*PauseELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{51}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *PauseELBRequest) GetAwsName() string {
 	if x != nil {
 		return x.AwsName
+	}
+	return ""
+}
+
+func (x *PauseELBRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
 	}
 	return ""
 }
@@ -3703,7 +3868,7 @@ type PauseELBResponse struct {
 
 func (x *PauseELBResponse) Reset() {
 	*x = PauseELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	mi := &file_lbaas_v1_service_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3715,7 +3880,7 @@ func (x *PauseELBResponse) String() string {
 func (*PauseELBResponse) ProtoMessage() {}
 
 func (x *PauseELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[52]
+	mi := &file_lbaas_v1_service_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3728,7 +3893,7 @@ func (x *PauseELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseELBResponse.ProtoReflect.Descriptor instead.
 func (*PauseELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{52}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{53}
 }
 
 // ResumeELBRequest names an ELB.
@@ -3736,14 +3901,16 @@ type ResumeELBRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	AwsName string                 `protobuf:"bytes,1,opt,name=aws_name,json=awsName,proto3" json:"aws_name,omitempty"`
 	// Returns the changes that the request would make, and makes none.
-	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The VPC of its scope, if that is not clear from the name.
+	Vpc           string `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResumeELBRequest) Reset() {
 	*x = ResumeELBRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[53]
+	mi := &file_lbaas_v1_service_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3755,7 +3922,7 @@ func (x *ResumeELBRequest) String() string {
 func (*ResumeELBRequest) ProtoMessage() {}
 
 func (x *ResumeELBRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[53]
+	mi := &file_lbaas_v1_service_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3768,7 +3935,7 @@ func (x *ResumeELBRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeELBRequest.ProtoReflect.Descriptor instead.
 func (*ResumeELBRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{53}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ResumeELBRequest) GetAwsName() string {
@@ -3785,6 +3952,13 @@ func (x *ResumeELBRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *ResumeELBRequest) GetVpc() string {
+	if x != nil {
+		return x.Vpc
+	}
+	return ""
+}
+
 // ResumeELBResponse is the outcome of resuming.
 type ResumeELBResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3795,7 +3969,7 @@ type ResumeELBResponse struct {
 
 func (x *ResumeELBResponse) Reset() {
 	*x = ResumeELBResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[54]
+	mi := &file_lbaas_v1_service_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3807,7 +3981,7 @@ func (x *ResumeELBResponse) String() string {
 func (*ResumeELBResponse) ProtoMessage() {}
 
 func (x *ResumeELBResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[54]
+	mi := &file_lbaas_v1_service_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3820,7 +3994,7 @@ func (x *ResumeELBResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeELBResponse.ProtoReflect.Descriptor instead.
 func (*ResumeELBResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{54}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ResumeELBResponse) GetChanges() []*Change {
@@ -3839,7 +4013,7 @@ type BackupRequest struct {
 
 func (x *BackupRequest) Reset() {
 	*x = BackupRequest{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[55]
+	mi := &file_lbaas_v1_service_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3851,7 +4025,7 @@ func (x *BackupRequest) String() string {
 func (*BackupRequest) ProtoMessage() {}
 
 func (x *BackupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[55]
+	mi := &file_lbaas_v1_service_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3864,7 +4038,7 @@ func (x *BackupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
 func (*BackupRequest) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{55}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{56}
 }
 
 // BackupResponse is the next part of the backup file.
@@ -3877,7 +4051,7 @@ type BackupResponse struct {
 
 func (x *BackupResponse) Reset() {
 	*x = BackupResponse{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[56]
+	mi := &file_lbaas_v1_service_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3889,7 +4063,7 @@ func (x *BackupResponse) String() string {
 func (*BackupResponse) ProtoMessage() {}
 
 func (x *BackupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[56]
+	mi := &file_lbaas_v1_service_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3902,7 +4076,7 @@ func (x *BackupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
 func (*BackupResponse) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{56}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *BackupResponse) GetData() []byte {
@@ -3923,7 +4097,7 @@ type DrainClusterResponse_Skipped struct {
 
 func (x *DrainClusterResponse_Skipped) Reset() {
 	*x = DrainClusterResponse_Skipped{}
-	mi := &file_lbaas_v1_service_proto_msgTypes[60]
+	mi := &file_lbaas_v1_service_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3935,7 +4109,7 @@ func (x *DrainClusterResponse_Skipped) String() string {
 func (*DrainClusterResponse_Skipped) ProtoMessage() {}
 
 func (x *DrainClusterResponse_Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_service_proto_msgTypes[60]
+	mi := &file_lbaas_v1_service_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3948,7 +4122,7 @@ func (x *DrainClusterResponse_Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainClusterResponse_Skipped.ProtoReflect.Descriptor instead.
 func (*DrainClusterResponse_Skipped) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{33, 0}
+	return file_lbaas_v1_service_proto_rawDescGZIP(), []int{34, 0}
 }
 
 func (x *DrainClusterResponse_Skipped) GetClaim() string {
@@ -4066,7 +4240,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fTYPE_UPDATED\x10\x01\x12\x10\n" +
 	"\fTYPE_DELETED\x10\x02\x12\x0f\n" +
-	"\vTYPE_SYNCED\x10\x03\"\xd4\x05\n" +
+	"\vTYPE_SYNCED\x10\x03\"\xfb\x05\n" +
 	"\x02LB\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -4092,7 +4266,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\asandbox\x18\x13 \x01(\v2\x11.lbaas.v1.SandboxR\asandbox\x12\x1f\n" +
 	"\vcluster_uid\x18\x14 \x01(\tR\n" +
 	"clusterUid\x12\x1a\n" +
-	"\brestored\x18\x15 \x01(\bR\brestored\"\xa4\x01\n" +
+	"\brestored\x18\x15 \x01(\bR\brestored\x12%\n" +
+	"\x05scope\x18\x16 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xa4\x01\n" +
 	"\x05Owner\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n" +
 	"\btag_only\x18\x02 \x01(\bR\atagOnly\x12\x18\n" +
@@ -4107,12 +4282,13 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\aProblem\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
-	"\awarning\x18\x03 \x01(\bR\awarning\"_\n" +
+	"\awarning\x18\x03 \x01(\bR\awarning\"y\n" +
 	"\x0eInstanceHealth\x12\x1f\n" +
 	"\vinstance_id\x18\x01 \x01(\tR\n" +
 	"instanceId\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x87\x01\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\acluster\x18\x04 \x01(\tR\acluster\"\x87\x01\n" +
 	"\aSandbox\x12>\n" +
 	"\taddresses\x18\x01 \x03(\v2 .lbaas.v1.Sandbox.AddressesEntryR\taddresses\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
@@ -4127,7 +4303,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"ACTION_ADD\x10\x01\x12\x11\n" +
 	"\rACTION_UPDATE\x10\x02\x12\x11\n" +
-	"\rACTION_REMOVE\x10\x03\"\xf7\x02\n" +
+	"\rACTION_REMOVE\x10\x03\"\xa1\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12!\n" +
@@ -4141,7 +4317,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\adrained\x18\b \x01(\bR\adrained\x121\n" +
 	"\tallowance\x18\t \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
 	"\x0fservice_account\x18\n" +
-	" \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\"x\n" +
+	" \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\x12(\n" +
+	"\x06access\x18\v \x01(\v2\x10.lbaas.v1.AccessR\x06access\"x\n" +
 	"\tAllowance\x12\x17\n" +
 	"\amax_lbs\x18\x01 \x01(\x05R\x06maxLbs\x12)\n" +
 	"\x10certificate_arns\x18\x02 \x03(\tR\x0fcertificateArns\x12'\n" +
@@ -4149,14 +4326,22 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x05Scope\x12\x18\n" +
 	"\aaccount\x18\x01 \x01(\tR\aaccount\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x10\n" +
-	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"\xa0\x02\n" +
+	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"\x98\x01\n" +
+	"\x06Access\x12\x19\n" +
+	"\brole_arn\x18\x01 \x01(\tR\aroleArn\x12$\n" +
+	"\vexternal_id\x18\x02 \x01(\tB\x03\x80\x01\x01R\n" +
+	"externalId\x12 \n" +
+	"\fdns_role_arn\x18\x03 \x01(\tR\n" +
+	"dnsRoleArn\x12+\n" +
+	"\x0fdns_external_id\x18\x04 \x01(\tB\x03\x80\x01\x01R\rdnsExternalId\"\xca\x02\n" +
 	"\x16RegisterClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12%\n" +
 	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12!\n" +
 	"\fdns_suffixes\x18\x03 \x03(\tR\vdnsSuffixes\x12,\n" +
 	"\x12elb_security_group\x18\x04 \x01(\tR\x10elbSecurityGroup\x121\n" +
 	"\tallowance\x18\x05 \x01(\v2\x13.lbaas.v1.AllowanceR\tallowance\x12A\n" +
-	"\x0fservice_account\x18\x06 \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\"a\n" +
+	"\x0fservice_account\x18\x06 \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\x12(\n" +
+	"\x06access\x18\a \x01(\v2\x10.lbaas.v1.AccessR\x06access\"a\n" +
 	"\x17RegisterClusterResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.lbaas.v1.ClusterR\acluster\x12\x19\n" +
 	"\x05token\x18\x02 \x01(\tB\x03\x80\x01\x01R\x05token\"\x15\n" +
@@ -4205,44 +4390,51 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"U\n" +
 	"\x16ReleaseClusterResponse\x12\x14\n" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12%\n" +
-	"\x0edeleted_claims\x18\x02 \x01(\x05R\rdeletedClaims\"4\n" +
+	"\x0edeleted_claims\x18\x02 \x01(\x05R\rdeletedClaims\"F\n" +
 	"\x15DeriveShareTagRequest\x12\x1b\n" +
-	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\"@\n" +
+	"\x06secret\x18\x01 \x01(\tB\x03\x80\x01\x01R\x06secret\x12\x10\n" +
+	"\x03vpc\x18\x02 \x01(\tR\x03vpc\"@\n" +
 	"\x16DeriveShareTagResponse\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"I\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"[\n" +
 	"\x0fShareELBRequest\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x1b\n" +
-	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\"/\n" +
+	"\x06secret\x18\x02 \x01(\tB\x03\x80\x01\x01R\x06secret\x12\x10\n" +
+	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"/\n" +
 	"\x10ShareELBResponse\x12\x1b\n" +
-	"\tshare_tag\x18\x01 \x01(\tR\bshareTag\"^\n" +
+	"\tshare_tag\x18\x01 \x01(\tR\bshareTag\"p\n" +
 	"\x12RemoveOwnerRequest\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"A\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x10\n" +
+	"\x03vpc\x18\x04 \x01(\tR\x03vpc\"A\n" +
 	"\x13RemoveOwnerResponse\x12*\n" +
 	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"\x1a\n" +
 	"\x18ListUnclaimedELBsRequest\"G\n" +
 	"\x19ListUnclaimedELBsResponse\x12*\n" +
-	"\x04elbs\x18\x01 \x03(\v2\x16.lbaas.v1.UnclaimedELBR\x04elbs\"\xbc\x01\n" +
+	"\x04elbs\x18\x01 \x03(\v2\x16.lbaas.v1.UnclaimedELBR\x04elbs\"\xe3\x01\n" +
 	"\fUnclaimedELB\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x19\n" +
 	"\bdns_name\x18\x02 \x01(\tR\adnsName\x12\x1a\n" +
 	"\bretained\x18\x03 \x01(\bR\bretained\x12\x1b\n" +
 	"\tshare_tag\x18\x04 \x01(\tR\bshareTag\x12\x16\n" +
 	"\x06owners\x18\x05 \x03(\tR\x06owners\x12%\n" +
-	"\x0einstance_count\x18\x06 \x01(\x05R\rinstanceCount\"O\n" +
+	"\x0einstance_count\x18\x06 \x01(\x05R\rinstanceCount\x12%\n" +
+	"\x05scope\x18\a \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"a\n" +
 	"\x19DeleteUnclaimedELBRequest\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"H\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x10\n" +
+	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"H\n" +
 	"\x1aDeleteUnclaimedELBResponse\x12*\n" +
-	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\",\n" +
+	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\">\n" +
 	"\x0fPauseELBRequest\x12\x19\n" +
-	"\baws_name\x18\x01 \x01(\tR\aawsName\"\x12\n" +
-	"\x10PauseELBResponse\"F\n" +
+	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x10\n" +
+	"\x03vpc\x18\x02 \x01(\tR\x03vpc\"\x12\n" +
+	"\x10PauseELBResponse\"X\n" +
 	"\x10ResumeELBRequest\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"?\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x10\n" +
+	"\x03vpc\x18\x03 \x01(\tR\x03vpc\"?\n" +
 	"\x11ResumeELBResponse\x12*\n" +
 	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"\x0f\n" +
 	"\rBackupRequest\"$\n" +
@@ -4304,7 +4496,7 @@ func file_lbaas_v1_service_proto_rawDescGZIP() []byte {
 }
 
 var file_lbaas_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
+var file_lbaas_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
 var file_lbaas_v1_service_proto_goTypes = []any{
 	(Adoption)(0),                        // 0: lbaas.v1.Adoption
 	(State)(0),                           // 1: lbaas.v1.State
@@ -4336,58 +4528,59 @@ var file_lbaas_v1_service_proto_goTypes = []any{
 	(*Cluster)(nil),                      // 27: lbaas.v1.Cluster
 	(*Allowance)(nil),                    // 28: lbaas.v1.Allowance
 	(*Scope)(nil),                        // 29: lbaas.v1.Scope
-	(*RegisterClusterRequest)(nil),       // 30: lbaas.v1.RegisterClusterRequest
-	(*RegisterClusterResponse)(nil),      // 31: lbaas.v1.RegisterClusterResponse
-	(*ListClustersRequest)(nil),          // 32: lbaas.v1.ListClustersRequest
-	(*ListClustersResponse)(nil),         // 33: lbaas.v1.ListClustersResponse
-	(*Node)(nil),                         // 34: lbaas.v1.Node
-	(*SetNodesRequest)(nil),              // 35: lbaas.v1.SetNodesRequest
-	(*SetNodesResponse)(nil),             // 36: lbaas.v1.SetNodesResponse
-	(*DrainClusterRequest)(nil),          // 37: lbaas.v1.DrainClusterRequest
-	(*DrainClusterResponse)(nil),         // 38: lbaas.v1.DrainClusterResponse
-	(*UndrainClusterRequest)(nil),        // 39: lbaas.v1.UndrainClusterRequest
-	(*UndrainClusterResponse)(nil),       // 40: lbaas.v1.UndrainClusterResponse
-	(*RebindClusterRequest)(nil),         // 41: lbaas.v1.RebindClusterRequest
-	(*RebindClusterResponse)(nil),        // 42: lbaas.v1.RebindClusterResponse
-	(*ReleaseClusterRequest)(nil),        // 43: lbaas.v1.ReleaseClusterRequest
-	(*ReleaseClusterResponse)(nil),       // 44: lbaas.v1.ReleaseClusterResponse
-	(*DeriveShareTagRequest)(nil),        // 45: lbaas.v1.DeriveShareTagRequest
-	(*DeriveShareTagResponse)(nil),       // 46: lbaas.v1.DeriveShareTagResponse
-	(*ShareELBRequest)(nil),              // 47: lbaas.v1.ShareELBRequest
-	(*ShareELBResponse)(nil),             // 48: lbaas.v1.ShareELBResponse
-	(*RemoveOwnerRequest)(nil),           // 49: lbaas.v1.RemoveOwnerRequest
-	(*RemoveOwnerResponse)(nil),          // 50: lbaas.v1.RemoveOwnerResponse
-	(*ListUnclaimedELBsRequest)(nil),     // 51: lbaas.v1.ListUnclaimedELBsRequest
-	(*ListUnclaimedELBsResponse)(nil),    // 52: lbaas.v1.ListUnclaimedELBsResponse
-	(*UnclaimedELB)(nil),                 // 53: lbaas.v1.UnclaimedELB
-	(*DeleteUnclaimedELBRequest)(nil),    // 54: lbaas.v1.DeleteUnclaimedELBRequest
-	(*DeleteUnclaimedELBResponse)(nil),   // 55: lbaas.v1.DeleteUnclaimedELBResponse
-	(*PauseELBRequest)(nil),              // 56: lbaas.v1.PauseELBRequest
-	(*PauseELBResponse)(nil),             // 57: lbaas.v1.PauseELBResponse
-	(*ResumeELBRequest)(nil),             // 58: lbaas.v1.ResumeELBRequest
-	(*ResumeELBResponse)(nil),            // 59: lbaas.v1.ResumeELBResponse
-	(*BackupRequest)(nil),                // 60: lbaas.v1.BackupRequest
-	(*BackupResponse)(nil),               // 61: lbaas.v1.BackupResponse
-	nil,                                  // 62: lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	nil,                                  // 63: lbaas.v1.Sandbox.AddressesEntry
-	nil,                                  // 64: lbaas.v1.Node.LabelsEntry
-	(*DrainClusterResponse_Skipped)(nil), // 65: lbaas.v1.DrainClusterResponse.Skipped
-	(*Settings)(nil),                     // 66: lbaas.v1.Settings
-	(*timestamppb.Timestamp)(nil),        // 67: google.protobuf.Timestamp
-	(*ServiceAccount)(nil),               // 68: lbaas.v1.ServiceAccount
-	(*CreateTokenRequest)(nil),           // 69: lbaas.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),            // 70: lbaas.v1.ListTokensRequest
-	(*RotateTokenRequest)(nil),           // 71: lbaas.v1.RotateTokenRequest
-	(*RevokeTokenRequest)(nil),           // 72: lbaas.v1.RevokeTokenRequest
-	(*CreateTokenResponse)(nil),          // 73: lbaas.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),           // 74: lbaas.v1.ListTokensResponse
-	(*RotateTokenResponse)(nil),          // 75: lbaas.v1.RotateTokenResponse
-	(*RevokeTokenResponse)(nil),          // 76: lbaas.v1.RevokeTokenResponse
+	(*Access)(nil),                       // 30: lbaas.v1.Access
+	(*RegisterClusterRequest)(nil),       // 31: lbaas.v1.RegisterClusterRequest
+	(*RegisterClusterResponse)(nil),      // 32: lbaas.v1.RegisterClusterResponse
+	(*ListClustersRequest)(nil),          // 33: lbaas.v1.ListClustersRequest
+	(*ListClustersResponse)(nil),         // 34: lbaas.v1.ListClustersResponse
+	(*Node)(nil),                         // 35: lbaas.v1.Node
+	(*SetNodesRequest)(nil),              // 36: lbaas.v1.SetNodesRequest
+	(*SetNodesResponse)(nil),             // 37: lbaas.v1.SetNodesResponse
+	(*DrainClusterRequest)(nil),          // 38: lbaas.v1.DrainClusterRequest
+	(*DrainClusterResponse)(nil),         // 39: lbaas.v1.DrainClusterResponse
+	(*UndrainClusterRequest)(nil),        // 40: lbaas.v1.UndrainClusterRequest
+	(*UndrainClusterResponse)(nil),       // 41: lbaas.v1.UndrainClusterResponse
+	(*RebindClusterRequest)(nil),         // 42: lbaas.v1.RebindClusterRequest
+	(*RebindClusterResponse)(nil),        // 43: lbaas.v1.RebindClusterResponse
+	(*ReleaseClusterRequest)(nil),        // 44: lbaas.v1.ReleaseClusterRequest
+	(*ReleaseClusterResponse)(nil),       // 45: lbaas.v1.ReleaseClusterResponse
+	(*DeriveShareTagRequest)(nil),        // 46: lbaas.v1.DeriveShareTagRequest
+	(*DeriveShareTagResponse)(nil),       // 47: lbaas.v1.DeriveShareTagResponse
+	(*ShareELBRequest)(nil),              // 48: lbaas.v1.ShareELBRequest
+	(*ShareELBResponse)(nil),             // 49: lbaas.v1.ShareELBResponse
+	(*RemoveOwnerRequest)(nil),           // 50: lbaas.v1.RemoveOwnerRequest
+	(*RemoveOwnerResponse)(nil),          // 51: lbaas.v1.RemoveOwnerResponse
+	(*ListUnclaimedELBsRequest)(nil),     // 52: lbaas.v1.ListUnclaimedELBsRequest
+	(*ListUnclaimedELBsResponse)(nil),    // 53: lbaas.v1.ListUnclaimedELBsResponse
+	(*UnclaimedELB)(nil),                 // 54: lbaas.v1.UnclaimedELB
+	(*DeleteUnclaimedELBRequest)(nil),    // 55: lbaas.v1.DeleteUnclaimedELBRequest
+	(*DeleteUnclaimedELBResponse)(nil),   // 56: lbaas.v1.DeleteUnclaimedELBResponse
+	(*PauseELBRequest)(nil),              // 57: lbaas.v1.PauseELBRequest
+	(*PauseELBResponse)(nil),             // 58: lbaas.v1.PauseELBResponse
+	(*ResumeELBRequest)(nil),             // 59: lbaas.v1.ResumeELBRequest
+	(*ResumeELBResponse)(nil),            // 60: lbaas.v1.ResumeELBResponse
+	(*BackupRequest)(nil),                // 61: lbaas.v1.BackupRequest
+	(*BackupResponse)(nil),               // 62: lbaas.v1.BackupResponse
+	nil,                                  // 63: lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	nil,                                  // 64: lbaas.v1.Sandbox.AddressesEntry
+	nil,                                  // 65: lbaas.v1.Node.LabelsEntry
+	(*DrainClusterResponse_Skipped)(nil), // 66: lbaas.v1.DrainClusterResponse.Skipped
+	(*Settings)(nil),                     // 67: lbaas.v1.Settings
+	(*timestamppb.Timestamp)(nil),        // 68: google.protobuf.Timestamp
+	(*ServiceAccount)(nil),               // 69: lbaas.v1.ServiceAccount
+	(*CreateTokenRequest)(nil),           // 70: lbaas.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),            // 71: lbaas.v1.ListTokensRequest
+	(*RotateTokenRequest)(nil),           // 72: lbaas.v1.RotateTokenRequest
+	(*RevokeTokenRequest)(nil),           // 73: lbaas.v1.RevokeTokenRequest
+	(*CreateTokenResponse)(nil),          // 74: lbaas.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),           // 75: lbaas.v1.ListTokensResponse
+	(*RotateTokenResponse)(nil),          // 76: lbaas.v1.RotateTokenResponse
+	(*RevokeTokenResponse)(nil),          // 77: lbaas.v1.RevokeTokenResponse
 }
 var file_lbaas_v1_service_proto_depIdxs = []int32{
 	6,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
-	62, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
-	66, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
+	63, // 1: lbaas.v1.EnsureLBRequest.annotations:type_name -> lbaas.v1.EnsureLBRequest.AnnotationsEntry
+	67, // 2: lbaas.v1.EnsureLBRequest.settings:type_name -> lbaas.v1.Settings
 	0,  // 3: lbaas.v1.EnsureLBRequest.adoption:type_name -> lbaas.v1.Adoption
 	20, // 4: lbaas.v1.EnsureLBResponse.lb:type_name -> lbaas.v1.LB
 	26, // 5: lbaas.v1.EnsureLBResponse.changes:type_name -> lbaas.v1.Change
@@ -4397,7 +4590,7 @@ var file_lbaas_v1_service_proto_depIdxs = []int32{
 	26, // 9: lbaas.v1.SetPortsResponse.changes:type_name -> lbaas.v1.Change
 	20, // 10: lbaas.v1.DescribeLBResponse.lb:type_name -> lbaas.v1.LB
 	13, // 11: lbaas.v1.DescribeLBResponse.events:type_name -> lbaas.v1.Event
-	67, // 12: lbaas.v1.Event.time:type_name -> google.protobuf.Timestamp
+	68, // 12: lbaas.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 13: lbaas.v1.Event.type:type_name -> lbaas.v1.Event.Type
 	26, // 14: lbaas.v1.DeleteLBResponse.changes:type_name -> lbaas.v1.Change
 	20, // 15: lbaas.v1.ListLBsResponse.lbs:type_name -> lbaas.v1.LB
@@ -4405,87 +4598,91 @@ var file_lbaas_v1_service_proto_depIdxs = []int32{
 	20, // 17: lbaas.v1.WatchLBsResponse.lb:type_name -> lbaas.v1.LB
 	1,  // 18: lbaas.v1.LB.state:type_name -> lbaas.v1.State
 	21, // 19: lbaas.v1.LB.owners:type_name -> lbaas.v1.Owner
-	66, // 20: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
+	67, // 20: lbaas.v1.LB.settings:type_name -> lbaas.v1.Settings
 	23, // 21: lbaas.v1.LB.problems:type_name -> lbaas.v1.Problem
 	24, // 22: lbaas.v1.LB.instance_health:type_name -> lbaas.v1.InstanceHealth
 	25, // 23: lbaas.v1.LB.sandbox:type_name -> lbaas.v1.Sandbox
-	22, // 24: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
-	63, // 25: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
-	4,  // 26: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
-	29, // 27: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
-	28, // 28: lbaas.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
-	68, // 29: lbaas.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
-	29, // 30: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
-	28, // 31: lbaas.v1.RegisterClusterRequest.allowance:type_name -> lbaas.v1.Allowance
-	68, // 32: lbaas.v1.RegisterClusterRequest.service_account:type_name -> lbaas.v1.ServiceAccount
-	27, // 33: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	27, // 34: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
-	64, // 35: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
-	34, // 36: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
-	27, // 37: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
-	27, // 38: lbaas.v1.DrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	65, // 39: lbaas.v1.DrainClusterResponse.skipped:type_name -> lbaas.v1.DrainClusterResponse.Skipped
-	27, // 40: lbaas.v1.UndrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	27, // 41: lbaas.v1.RebindClusterResponse.cluster:type_name -> lbaas.v1.Cluster
-	26, // 42: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
-	53, // 43: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
-	26, // 44: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
-	26, // 45: lbaas.v1.ResumeELBResponse.changes:type_name -> lbaas.v1.Change
-	5,  // 46: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
-	9,  // 47: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
-	11, // 48: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
-	14, // 49: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
-	16, // 50: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
-	18, // 51: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
-	30, // 52: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
-	32, // 53: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
-	35, // 54: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
-	37, // 55: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
-	39, // 56: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
-	41, // 57: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
-	43, // 58: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
-	45, // 59: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
-	47, // 60: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
-	49, // 61: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
-	51, // 62: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
-	54, // 63: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
-	56, // 64: lbaas.v1.LBService.PauseELB:input_type -> lbaas.v1.PauseELBRequest
-	58, // 65: lbaas.v1.LBService.ResumeELB:input_type -> lbaas.v1.ResumeELBRequest
-	69, // 66: lbaas.v1.LBService.CreateToken:input_type -> lbaas.v1.CreateTokenRequest
-	70, // 67: lbaas.v1.LBService.ListTokens:input_type -> lbaas.v1.ListTokensRequest
-	71, // 68: lbaas.v1.LBService.RotateToken:input_type -> lbaas.v1.RotateTokenRequest
-	72, // 69: lbaas.v1.LBService.RevokeToken:input_type -> lbaas.v1.RevokeTokenRequest
-	60, // 70: lbaas.v1.LBService.Backup:input_type -> lbaas.v1.BackupRequest
-	7,  // 71: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
-	10, // 72: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
-	12, // 73: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
-	15, // 74: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
-	17, // 75: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
-	19, // 76: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
-	31, // 77: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
-	33, // 78: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
-	36, // 79: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
-	38, // 80: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
-	40, // 81: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
-	42, // 82: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
-	44, // 83: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
-	46, // 84: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
-	48, // 85: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
-	50, // 86: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
-	52, // 87: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
-	55, // 88: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
-	57, // 89: lbaas.v1.LBService.PauseELB:output_type -> lbaas.v1.PauseELBResponse
-	59, // 90: lbaas.v1.LBService.ResumeELB:output_type -> lbaas.v1.ResumeELBResponse
-	73, // 91: lbaas.v1.LBService.CreateToken:output_type -> lbaas.v1.CreateTokenResponse
-	74, // 92: lbaas.v1.LBService.ListTokens:output_type -> lbaas.v1.ListTokensResponse
-	75, // 93: lbaas.v1.LBService.RotateToken:output_type -> lbaas.v1.RotateTokenResponse
-	76, // 94: lbaas.v1.LBService.RevokeToken:output_type -> lbaas.v1.RevokeTokenResponse
-	61, // 95: lbaas.v1.LBService.Backup:output_type -> lbaas.v1.BackupResponse
-	71, // [71:96] is the sub-list for method output_type
-	46, // [46:71] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	29, // 24: lbaas.v1.LB.scope:type_name -> lbaas.v1.Scope
+	22, // 25: lbaas.v1.Owner.differences:type_name -> lbaas.v1.Difference
+	64, // 26: lbaas.v1.Sandbox.addresses:type_name -> lbaas.v1.Sandbox.AddressesEntry
+	4,  // 27: lbaas.v1.Change.action:type_name -> lbaas.v1.Change.Action
+	29, // 28: lbaas.v1.Cluster.scope:type_name -> lbaas.v1.Scope
+	28, // 29: lbaas.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
+	69, // 30: lbaas.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
+	30, // 31: lbaas.v1.Cluster.access:type_name -> lbaas.v1.Access
+	29, // 32: lbaas.v1.RegisterClusterRequest.scope:type_name -> lbaas.v1.Scope
+	28, // 33: lbaas.v1.RegisterClusterRequest.allowance:type_name -> lbaas.v1.Allowance
+	69, // 34: lbaas.v1.RegisterClusterRequest.service_account:type_name -> lbaas.v1.ServiceAccount
+	30, // 35: lbaas.v1.RegisterClusterRequest.access:type_name -> lbaas.v1.Access
+	27, // 36: lbaas.v1.RegisterClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 37: lbaas.v1.ListClustersResponse.clusters:type_name -> lbaas.v1.Cluster
+	65, // 38: lbaas.v1.Node.labels:type_name -> lbaas.v1.Node.LabelsEntry
+	35, // 39: lbaas.v1.SetNodesRequest.nodes:type_name -> lbaas.v1.Node
+	27, // 40: lbaas.v1.SetNodesResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 41: lbaas.v1.DrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	66, // 42: lbaas.v1.DrainClusterResponse.skipped:type_name -> lbaas.v1.DrainClusterResponse.Skipped
+	27, // 43: lbaas.v1.UndrainClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	27, // 44: lbaas.v1.RebindClusterResponse.cluster:type_name -> lbaas.v1.Cluster
+	26, // 45: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
+	54, // 46: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
+	29, // 47: lbaas.v1.UnclaimedELB.scope:type_name -> lbaas.v1.Scope
+	26, // 48: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
+	26, // 49: lbaas.v1.ResumeELBResponse.changes:type_name -> lbaas.v1.Change
+	5,  // 50: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
+	9,  // 51: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
+	11, // 52: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
+	14, // 53: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
+	16, // 54: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
+	18, // 55: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
+	31, // 56: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
+	33, // 57: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
+	36, // 58: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
+	38, // 59: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
+	40, // 60: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
+	42, // 61: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
+	44, // 62: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
+	46, // 63: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
+	48, // 64: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
+	50, // 65: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
+	52, // 66: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
+	55, // 67: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
+	57, // 68: lbaas.v1.LBService.PauseELB:input_type -> lbaas.v1.PauseELBRequest
+	59, // 69: lbaas.v1.LBService.ResumeELB:input_type -> lbaas.v1.ResumeELBRequest
+	70, // 70: lbaas.v1.LBService.CreateToken:input_type -> lbaas.v1.CreateTokenRequest
+	71, // 71: lbaas.v1.LBService.ListTokens:input_type -> lbaas.v1.ListTokensRequest
+	72, // 72: lbaas.v1.LBService.RotateToken:input_type -> lbaas.v1.RotateTokenRequest
+	73, // 73: lbaas.v1.LBService.RevokeToken:input_type -> lbaas.v1.RevokeTokenRequest
+	61, // 74: lbaas.v1.LBService.Backup:input_type -> lbaas.v1.BackupRequest
+	7,  // 75: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
+	10, // 76: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
+	12, // 77: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
+	15, // 78: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
+	17, // 79: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
+	19, // 80: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
+	32, // 81: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
+	34, // 82: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
+	37, // 83: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
+	39, // 84: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
+	41, // 85: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
+	43, // 86: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
+	45, // 87: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
+	47, // 88: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
+	49, // 89: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
+	51, // 90: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
+	53, // 91: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
+	56, // 92: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
+	58, // 93: lbaas.v1.LBService.PauseELB:output_type -> lbaas.v1.PauseELBResponse
+	60, // 94: lbaas.v1.LBService.ResumeELB:output_type -> lbaas.v1.ResumeELBResponse
+	74, // 95: lbaas.v1.LBService.CreateToken:output_type -> lbaas.v1.CreateTokenResponse
+	75, // 96: lbaas.v1.LBService.ListTokens:output_type -> lbaas.v1.ListTokensResponse
+	76, // 97: lbaas.v1.LBService.RotateToken:output_type -> lbaas.v1.RotateTokenResponse
+	77, // 98: lbaas.v1.LBService.RevokeToken:output_type -> lbaas.v1.RevokeTokenResponse
+	62, // 99: lbaas.v1.LBService.Backup:output_type -> lbaas.v1.BackupResponse
+	75, // [75:100] is the sub-list for method output_type
+	50, // [50:75] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_v1_service_proto_init() }
@@ -4501,7 +4698,7 @@ func file_lbaas_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_v1_service_proto_rawDesc), len(file_lbaas_v1_service_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   61,
+			NumMessages:   62,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,15 +21,73 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// LBType is a kind of load balancer.
+type LBType int32
+
+const (
+	LBType_LB_TYPE_UNSPECIFIED LBType = 0
+	LBType_LB_TYPE_CLASSIC     LBType = 1
+	// A Network Load Balancer, with instances as its targets.
+	LBType_LB_TYPE_NLB LBType = 2
+)
+
+// Enum value maps for LBType.
+var (
+	LBType_name = map[int32]string{
+		0: "LB_TYPE_UNSPECIFIED",
+		1: "LB_TYPE_CLASSIC",
+		2: "LB_TYPE_NLB",
+	}
+	LBType_value = map[string]int32{
+		"LB_TYPE_UNSPECIFIED": 0,
+		"LB_TYPE_CLASSIC":     1,
+		"LB_TYPE_NLB":         2,
+	}
+)
+
+func (x LBType) Enum() *LBType {
+	p := new(LBType)
+	*p = x
+	return p
+}
+
+func (x LBType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LBType) Descriptor() protoreflect.EnumDescriptor {
+	return file_lbaas_v1_settings_proto_enumTypes[0].Descriptor()
+}
+
+func (LBType) Type() protoreflect.EnumType {
+	return &file_lbaas_v1_settings_proto_enumTypes[0]
+}
+
+func (x LBType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use LBType.Descriptor instead.
+func (LBType) EnumDescriptor() ([]byte, []int) {
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{0}
+}
+
 // Protocol is what a listener or a health check speaks.
 type Protocol int32
 
 const (
 	Protocol_PROTOCOL_UNSPECIFIED Protocol = 0
 	Protocol_PROTOCOL_TCP         Protocol = 1
-	Protocol_PROTOCOL_SSL         Protocol = 2
-	Protocol_PROTOCOL_HTTP        Protocol = 3
-	Protocol_PROTOCOL_HTTPS       Protocol = 4
+	// TLS, as AWS calls it on an NLB.
+	Protocol_PROTOCOL_SSL Protocol = 2
+	// As a listener's protocol, Classic only.
+	Protocol_PROTOCOL_HTTP Protocol = 3
+	// As a listener's protocol, Classic only.
+	Protocol_PROTOCOL_HTTPS Protocol = 4
+	// NLB only. It follows from the request's ports.
+	Protocol_PROTOCOL_UDP Protocol = 5
+	// NLB only: a port that is listed once as TCP and once as UDP.
+	Protocol_PROTOCOL_TCP_UDP Protocol = 6
 )
 
 // Enum value maps for Protocol.
@@ -40,6 +98,8 @@ var (
 		2: "PROTOCOL_SSL",
 		3: "PROTOCOL_HTTP",
 		4: "PROTOCOL_HTTPS",
+		5: "PROTOCOL_UDP",
+		6: "PROTOCOL_TCP_UDP",
 	}
 	Protocol_value = map[string]int32{
 		"PROTOCOL_UNSPECIFIED": 0,
@@ -47,6 +107,8 @@ var (
 		"PROTOCOL_SSL":         2,
 		"PROTOCOL_HTTP":        3,
 		"PROTOCOL_HTTPS":       4,
+		"PROTOCOL_UDP":         5,
+		"PROTOCOL_TCP_UDP":     6,
 	}
 )
 
@@ -61,11 +123,11 @@ func (x Protocol) String() string {
 }
 
 func (Protocol) Descriptor() protoreflect.EnumDescriptor {
-	return file_lbaas_v1_settings_proto_enumTypes[0].Descriptor()
+	return file_lbaas_v1_settings_proto_enumTypes[1].Descriptor()
 }
 
 func (Protocol) Type() protoreflect.EnumType {
-	return &file_lbaas_v1_settings_proto_enumTypes[0]
+	return &file_lbaas_v1_settings_proto_enumTypes[1]
 }
 
 func (x Protocol) Number() protoreflect.EnumNumber {
@@ -74,7 +136,59 @@ func (x Protocol) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Protocol.Descriptor instead.
 func (Protocol) EnumDescriptor() ([]byte, []int) {
-	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{0}
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{1}
+}
+
+// Policy must be the same for all of them.
+type DNSRouting_Policy int32
+
+const (
+	DNSRouting_POLICY_UNSPECIFIED DNSRouting_Policy = 0
+	// In proportion to their weights.
+	DNSRouting_POLICY_WEIGHTED DNSRouting_Policy = 1
+	// The nearest to the client. Each must be in a region of its own.
+	DNSRouting_POLICY_LATENCY DNSRouting_Policy = 2
+)
+
+// Enum value maps for DNSRouting_Policy.
+var (
+	DNSRouting_Policy_name = map[int32]string{
+		0: "POLICY_UNSPECIFIED",
+		1: "POLICY_WEIGHTED",
+		2: "POLICY_LATENCY",
+	}
+	DNSRouting_Policy_value = map[string]int32{
+		"POLICY_UNSPECIFIED": 0,
+		"POLICY_WEIGHTED":    1,
+		"POLICY_LATENCY":     2,
+	}
+)
+
+func (x DNSRouting_Policy) Enum() *DNSRouting_Policy {
+	p := new(DNSRouting_Policy)
+	*p = x
+	return p
+}
+
+func (x DNSRouting_Policy) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DNSRouting_Policy) Descriptor() protoreflect.EnumDescriptor {
+	return file_lbaas_v1_settings_proto_enumTypes[2].Descriptor()
+}
+
+func (DNSRouting_Policy) Type() protoreflect.EnumType {
+	return &file_lbaas_v1_settings_proto_enumTypes[2]
+}
+
+func (x DNSRouting_Policy) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DNSRouting_Policy.Descriptor instead.
+func (DNSRouting_Policy) EnumDescriptor() ([]byte, []int) {
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{1, 0}
 }
 
 // Settings is the typed form of a load balancer's configuration. Annotations
@@ -88,7 +202,8 @@ type Settings struct {
 	// Protocols, TLS and PROXY, port by port. A port left out is plain TCP.
 	Listeners []*Listener `protobuf:"bytes,2,rep,name=listeners,proto3" json:"listeners,omitempty"`
 	// The predefined AWS policy of every TLS listener.
-	// Default: ELBSecurityPolicy-TLS-1-2-2017-01.
+	// Default: ELBSecurityPolicy-TLS-1-2-2017-01, or on an NLB
+	// ELBSecurityPolicy-TLS13-1-2-2021-06.
 	TlsPolicy string `protobuf:"bytes,3,opt,name=tls_policy,json=tlsPolicy,proto3" json:"tls_policy,omitempty"`
 	// Names that become Route 53 aliases of the load balancer.
 	Hostnames []string `protobuf:"bytes,4,rep,name=hostnames,proto3" json:"hostnames,omitempty"`
@@ -105,19 +220,32 @@ type Settings struct {
 	Subnets     []string     `protobuf:"bytes,9,rep,name=subnets,proto3" json:"subnets,omitempty"`
 	HealthCheck *HealthCheck `protobuf:"bytes,10,opt,name=health_check,json=healthCheck,proto3" json:"health_check,omitempty"`
 	// How long a silent connection stays open, 1 to 4000. Default: 60.
+	// Classic only.
 	IdleTimeoutSeconds *int32 `protobuf:"varint,11,opt,name=idle_timeout_seconds,json=idleTimeoutSeconds,proto3,oneof" json:"idle_timeout_seconds,omitempty"`
 	// Spreads traffic over the instances of all zones. Default: false.
 	CrossZone          *bool               `protobuf:"varint,12,opt,name=cross_zone,json=crossZone,proto3,oneof" json:"cross_zone,omitempty"`
 	ConnectionDraining *ConnectionDraining `protobuf:"bytes,13,opt,name=connection_draining,json=connectionDraining,proto3" json:"connection_draining,omitempty"`
 	AccessLog          *AccessLog          `protobuf:"bytes,14,opt,name=access_log,json=accessLog,proto3" json:"access_log,omitempty"`
-	// Extra tags for the ELB and its security group.
+	// Extra tags for the ELB, its security group and its target groups.
 	Tags map[string]string `protobuf:"bytes,15,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Uses only the cluster's nodes that have all these labels. An empty value
 	// matches any value.
 	NodeLabels map[string]string `protobuf:"bytes,16,rep,name=node_labels,json=nodeLabels,proto3" json:"node_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Keeps the load balancer after its last owner leaves, for the next claim
 	// with its secret. It needs a secret. Default: false.
-	Retain        *bool `protobuf:"varint,17,opt,name=retain,proto3,oneof" json:"retain,omitempty"`
+	Retain *bool `protobuf:"varint,17,opt,name=retain,proto3,oneof" json:"retain,omitempty"`
+	// Fixed for its life. Default: Classic.
+	Type LBType `protobuf:"varint,18,opt,name=type,proto3,enum=lbaas.v1.LBType" json:"type,omitempty"`
+	// An NLB's name in AWS. Fixed for its life. Default: made from the claim's.
+	Name string `protobuf:"bytes,19,opt,name=name,proto3" json:"name,omitempty"`
+	// An internet-facing NLB's Elastic IPs, one for each of `subnets` and in their
+	// order or, if those are discovered, in the order of their zones.
+	EipAllocations []string `protobuf:"bytes,20,rep,name=eip_allocations,json=eipAllocations,proto3" json:"eip_allocations,omitempty"`
+	// An internal NLB's addresses, paired with the subnets likewise.
+	PrivateIpv4Addresses []string `protobuf:"bytes,21,rep,name=private_ipv4_addresses,json=privateIpv4Addresses,proto3" json:"private_ipv4_addresses,omitempty"`
+	// Shares the hostnames with the other load balancers of the same secret, in
+	// any scope. It needs a secret. Default: a hostname has one load balancer.
+	DnsRouting    *DNSRouting `protobuf:"bytes,22,opt,name=dns_routing,json=dnsRouting,proto3" json:"dns_routing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -271,6 +399,97 @@ func (x *Settings) GetRetain() bool {
 	return false
 }
 
+func (x *Settings) GetType() LBType {
+	if x != nil {
+		return x.Type
+	}
+	return LBType_LB_TYPE_UNSPECIFIED
+}
+
+func (x *Settings) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Settings) GetEipAllocations() []string {
+	if x != nil {
+		return x.EipAllocations
+	}
+	return nil
+}
+
+func (x *Settings) GetPrivateIpv4Addresses() []string {
+	if x != nil {
+		return x.PrivateIpv4Addresses
+	}
+	return nil
+}
+
+func (x *Settings) GetDnsRouting() *DNSRouting {
+	if x != nil {
+		return x.DnsRouting
+	}
+	return nil
+}
+
+// DNSRouting says how Route 53 chooses among the load balancers of a hostname.
+// It passes over those that have no healthy instance.
+type DNSRouting struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Default: weighted, if there is a weight.
+	Policy DNSRouting_Policy `protobuf:"varint,1,opt,name=policy,proto3,enum=lbaas.v1.DNSRouting_Policy" json:"policy,omitempty"`
+	// 0 to 255. With 0, it gets clients only while no other is healthy. Default: 100.
+	Weight        *int32 `protobuf:"varint,2,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DNSRouting) Reset() {
+	*x = DNSRouting{}
+	mi := &file_lbaas_v1_settings_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DNSRouting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DNSRouting) ProtoMessage() {}
+
+func (x *DNSRouting) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_v1_settings_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DNSRouting.ProtoReflect.Descriptor instead.
+func (*DNSRouting) Descriptor() ([]byte, []int) {
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DNSRouting) GetPolicy() DNSRouting_Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return DNSRouting_POLICY_UNSPECIFIED
+}
+
+func (x *DNSRouting) GetWeight() int32 {
+	if x != nil && x.Weight != nil {
+		return *x.Weight
+	}
+	return 0
+}
+
 // Listener is the configuration of one port.
 type Listener struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -284,15 +503,19 @@ type Listener struct {
 	BackendProtocol Protocol `protobuf:"varint,4,opt,name=backend_protocol,json=backendProtocol,proto3,enum=lbaas.v1.Protocol" json:"backend_protocol,omitempty"`
 	// An ACM or IAM certificate, with which the ELB terminates TLS.
 	CertificateArn string `protobuf:"bytes,5,opt,name=certificate_arn,json=certificateArn,proto3" json:"certificate_arn,omitempty"`
-	// Sends the nodes a PROXY protocol v1 header.
+	// Sends the nodes a PROXY protocol header: v1, or from an NLB v2.
 	ProxyProtocol *bool `protobuf:"varint,6,opt,name=proxy_protocol,json=proxyProtocol,proto3,oneof" json:"proxy_protocol,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// NLB only: more certificates, among which the client's server name chooses.
+	ExtraCertificateArns []string `protobuf:"bytes,7,rep,name=extra_certificate_arns,json=extraCertificateArns,proto3" json:"extra_certificate_arns,omitempty"`
+	// NLB only: the nodes see the client's address. Default: true.
+	PreserveClientIp *bool `protobuf:"varint,8,opt,name=preserve_client_ip,json=preserveClientIp,proto3,oneof" json:"preserve_client_ip,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Listener) Reset() {
 	*x = Listener{}
-	mi := &file_lbaas_v1_settings_proto_msgTypes[1]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +527,7 @@ func (x *Listener) String() string {
 func (*Listener) ProtoMessage() {}
 
 func (x *Listener) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_settings_proto_msgTypes[1]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +540,7 @@ func (x *Listener) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listener.ProtoReflect.Descriptor instead.
 func (*Listener) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{1}
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Listener) GetPort() int32 {
@@ -362,13 +585,29 @@ func (x *Listener) GetProxyProtocol() bool {
 	return false
 }
 
+func (x *Listener) GetExtraCertificateArns() []string {
+	if x != nil {
+		return x.ExtraCertificateArns
+	}
+	return nil
+}
+
+func (x *Listener) GetPreserveClientIp() bool {
+	if x != nil && x.PreserveClientIp != nil {
+		return *x.PreserveClientIp
+	}
+	return false
+}
+
 // HealthCheck decides which instances get traffic. There is one for all ports.
 type HealthCheck struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Default: HTTP with a healthCheckNodePort; otherwise SSL if the checked
-	// port's backend speaks TLS, else TCP.
+	// port's backend speaks TLS on a Classic ELB, else TCP.
 	Protocol Protocol `protobuf:"varint,1,opt,name=protocol,proto3,enum=lbaas.v1.Protocol" json:"protocol,omitempty"`
-	// A port on the nodes. Default: healthCheckNodePort, else the first nodePort.
+	// A port on the nodes. Default: healthCheckNodePort, else the first nodePort,
+	// or on an NLB 0. That stands for each listener's own nodePort or, for UDP,
+	// kube-proxy's port 10256.
 	Port *int32 `protobuf:"varint,2,opt,name=port,proto3,oneof" json:"port,omitempty"`
 	// For HTTP and HTTPS. Default: /healthz with a healthCheckNodePort, else /.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
@@ -378,7 +617,7 @@ type HealthCheck struct {
 	TimeoutSeconds *int32 `protobuf:"varint,5,opt,name=timeout_seconds,json=timeoutSeconds,proto3,oneof" json:"timeout_seconds,omitempty"`
 	// 2 to 10. Default: 2.
 	HealthyThreshold *int32 `protobuf:"varint,6,opt,name=healthy_threshold,json=healthyThreshold,proto3,oneof" json:"healthy_threshold,omitempty"`
-	// 2 to 10. Default: 6.
+	// 2 to 10. Default: 6, or on an NLB 2.
 	UnhealthyThreshold *int32 `protobuf:"varint,7,opt,name=unhealthy_threshold,json=unhealthyThreshold,proto3,oneof" json:"unhealthy_threshold,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
@@ -386,7 +625,7 @@ type HealthCheck struct {
 
 func (x *HealthCheck) Reset() {
 	*x = HealthCheck{}
-	mi := &file_lbaas_v1_settings_proto_msgTypes[2]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +637,7 @@ func (x *HealthCheck) String() string {
 func (*HealthCheck) ProtoMessage() {}
 
 func (x *HealthCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_settings_proto_msgTypes[2]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +650,7 @@ func (x *HealthCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HealthCheck.ProtoReflect.Descriptor instead.
 func (*HealthCheck) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{2}
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *HealthCheck) GetProtocol() Protocol {
@@ -476,7 +715,7 @@ type ConnectionDraining struct {
 
 func (x *ConnectionDraining) Reset() {
 	*x = ConnectionDraining{}
-	mi := &file_lbaas_v1_settings_proto_msgTypes[3]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +727,7 @@ func (x *ConnectionDraining) String() string {
 func (*ConnectionDraining) ProtoMessage() {}
 
 func (x *ConnectionDraining) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_settings_proto_msgTypes[3]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +740,7 @@ func (x *ConnectionDraining) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectionDraining.ProtoReflect.Descriptor instead.
 func (*ConnectionDraining) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{3}
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ConnectionDraining) GetEnabled() bool {
@@ -526,7 +765,7 @@ type AccessLog struct {
 	// Its policy must let Elastic Load Balancing write.
 	Bucket string `protobuf:"bytes,2,opt,name=bucket,proto3" json:"bucket,omitempty"`
 	Prefix string `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
-	// 5 or 60. Default: 60.
+	// 5 or 60. Default: 60. Classic only.
 	IntervalMinutes *int32 `protobuf:"varint,4,opt,name=interval_minutes,json=intervalMinutes,proto3,oneof" json:"interval_minutes,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -534,7 +773,7 @@ type AccessLog struct {
 
 func (x *AccessLog) Reset() {
 	*x = AccessLog{}
-	mi := &file_lbaas_v1_settings_proto_msgTypes[4]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +785,7 @@ func (x *AccessLog) String() string {
 func (*AccessLog) ProtoMessage() {}
 
 func (x *AccessLog) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_v1_settings_proto_msgTypes[4]
+	mi := &file_lbaas_v1_settings_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +798,7 @@ func (x *AccessLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessLog.ProtoReflect.Descriptor instead.
 func (*AccessLog) Descriptor() ([]byte, []int) {
-	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{4}
+	return file_lbaas_v1_settings_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AccessLog) GetEnabled() bool {
@@ -594,7 +833,7 @@ var File_lbaas_v1_settings_proto protoreflect.FileDescriptor
 
 const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	"\x17lbaas/v1/settings.proto\x12\blbaas.v1\"\xb7\a\n" +
+	"\x17lbaas/v1/settings.proto\x12\blbaas.v1\"\x87\t\n" +
 	"\bSettings\x12\x1f\n" +
 	"\binternal\x18\x01 \x01(\bH\x00R\binternal\x88\x01\x01\x120\n" +
 	"\tlisteners\x18\x02 \x03(\v2\x12.lbaas.v1.ListenerR\tlisteners\x12\x1d\n" +
@@ -617,7 +856,13 @@ const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\x04tags\x18\x0f \x03(\v2\x1c.lbaas.v1.Settings.TagsEntryR\x04tags\x12C\n" +
 	"\vnode_labels\x18\x10 \x03(\v2\".lbaas.v1.Settings.NodeLabelsEntryR\n" +
 	"nodeLabels\x12\x1b\n" +
-	"\x06retain\x18\x11 \x01(\bH\x03R\x06retain\x88\x01\x01\x1a7\n" +
+	"\x06retain\x18\x11 \x01(\bH\x03R\x06retain\x88\x01\x01\x12$\n" +
+	"\x04type\x18\x12 \x01(\x0e2\x10.lbaas.v1.LBTypeR\x04type\x12\x12\n" +
+	"\x04name\x18\x13 \x01(\tR\x04name\x12'\n" +
+	"\x0feip_allocations\x18\x14 \x03(\tR\x0eeipAllocations\x124\n" +
+	"\x16private_ipv4_addresses\x18\x15 \x03(\tR\x14privateIpv4Addresses\x125\n" +
+	"\vdns_routing\x18\x16 \x01(\v2\x14.lbaas.v1.DNSRoutingR\n" +
+	"dnsRouting\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
@@ -627,15 +872,27 @@ const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\t_internalB\x17\n" +
 	"\x15_idle_timeout_secondsB\r\n" +
 	"\v_cross_zoneB\t\n" +
-	"\a_retain\"\x92\x02\n" +
+	"\a_retain\"\xb4\x01\n" +
+	"\n" +
+	"DNSRouting\x123\n" +
+	"\x06policy\x18\x01 \x01(\x0e2\x1b.lbaas.v1.DNSRouting.PolicyR\x06policy\x12\x1b\n" +
+	"\x06weight\x18\x02 \x01(\x05H\x00R\x06weight\x88\x01\x01\"I\n" +
+	"\x06Policy\x12\x16\n" +
+	"\x12POLICY_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fPOLICY_WEIGHTED\x10\x01\x12\x12\n" +
+	"\x0ePOLICY_LATENCY\x10\x02B\t\n" +
+	"\a_weight\"\x92\x03\n" +
 	"\bListener\x12\x12\n" +
 	"\x04port\x18\x01 \x01(\x05R\x04port\x12\x1b\n" +
 	"\tnode_port\x18\x02 \x01(\x05R\bnodePort\x12.\n" +
 	"\bprotocol\x18\x03 \x01(\x0e2\x12.lbaas.v1.ProtocolR\bprotocol\x12=\n" +
 	"\x10backend_protocol\x18\x04 \x01(\x0e2\x12.lbaas.v1.ProtocolR\x0fbackendProtocol\x12'\n" +
 	"\x0fcertificate_arn\x18\x05 \x01(\tR\x0ecertificateArn\x12*\n" +
-	"\x0eproxy_protocol\x18\x06 \x01(\bH\x00R\rproxyProtocol\x88\x01\x01B\x11\n" +
-	"\x0f_proxy_protocol\"\x90\x03\n" +
+	"\x0eproxy_protocol\x18\x06 \x01(\bH\x00R\rproxyProtocol\x88\x01\x01\x124\n" +
+	"\x16extra_certificate_arns\x18\a \x03(\tR\x14extraCertificateArns\x121\n" +
+	"\x12preserve_client_ip\x18\b \x01(\bH\x01R\x10preserveClientIp\x88\x01\x01B\x11\n" +
+	"\x0f_proxy_protocolB\x15\n" +
+	"\x13_preserve_client_ip\"\x90\x03\n" +
 	"\vHealthCheck\x12.\n" +
 	"\bprotocol\x18\x01 \x01(\x0e2\x12.lbaas.v1.ProtocolR\bprotocol\x12\x17\n" +
 	"\x04port\x18\x02 \x01(\x05H\x00R\x04port\x88\x01\x01\x12\x12\n" +
@@ -662,13 +919,19 @@ const file_lbaas_v1_settings_proto_rawDesc = "" +
 	"\x10interval_minutes\x18\x04 \x01(\x05H\x01R\x0fintervalMinutes\x88\x01\x01B\n" +
 	"\n" +
 	"\b_enabledB\x13\n" +
-	"\x11_interval_minutes*o\n" +
+	"\x11_interval_minutes*G\n" +
+	"\x06LBType\x12\x17\n" +
+	"\x13LB_TYPE_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fLB_TYPE_CLASSIC\x10\x01\x12\x0f\n" +
+	"\vLB_TYPE_NLB\x10\x02*\x97\x01\n" +
 	"\bProtocol\x12\x18\n" +
 	"\x14PROTOCOL_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPROTOCOL_TCP\x10\x01\x12\x10\n" +
 	"\fPROTOCOL_SSL\x10\x02\x12\x11\n" +
 	"\rPROTOCOL_HTTP\x10\x03\x12\x12\n" +
-	"\x0ePROTOCOL_HTTPS\x10\x04B5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
+	"\x0ePROTOCOL_HTTPS\x10\x04\x12\x10\n" +
+	"\fPROTOCOL_UDP\x10\x05\x12\x14\n" +
+	"\x10PROTOCOL_TCP_UDP\x10\x06B5Z3github.com/lbaas-project/lbaas/gen/lbaas/v1;lbaasv1b\x06proto3"
 
 var (
 	file_lbaas_v1_settings_proto_rawDescOnce sync.Once
@@ -682,33 +945,39 @@ func file_lbaas_v1_settings_proto_rawDescGZIP() []byte {
 	return file_lbaas_v1_settings_proto_rawDescData
 }
 
-var file_lbaas_v1_settings_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lbaas_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_lbaas_v1_settings_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_lbaas_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_lbaas_v1_settings_proto_goTypes = []any{
-	(Protocol)(0),              // 0: lbaas.v1.Protocol
-	(*Settings)(nil),           // 1: lbaas.v1.Settings
-	(*Listener)(nil),           // 2: lbaas.v1.Listener
-	(*HealthCheck)(nil),        // 3: lbaas.v1.HealthCheck
-	(*ConnectionDraining)(nil), // 4: lbaas.v1.ConnectionDraining
-	(*AccessLog)(nil),          // 5: lbaas.v1.AccessLog
-	nil,                        // 6: lbaas.v1.Settings.TagsEntry
-	nil,                        // 7: lbaas.v1.Settings.NodeLabelsEntry
+	(LBType)(0),                // 0: lbaas.v1.LBType
+	(Protocol)(0),              // 1: lbaas.v1.Protocol
+	(DNSRouting_Policy)(0),     // 2: lbaas.v1.DNSRouting.Policy
+	(*Settings)(nil),           // 3: lbaas.v1.Settings
+	(*DNSRouting)(nil),         // 4: lbaas.v1.DNSRouting
+	(*Listener)(nil),           // 5: lbaas.v1.Listener
+	(*HealthCheck)(nil),        // 6: lbaas.v1.HealthCheck
+	(*ConnectionDraining)(nil), // 7: lbaas.v1.ConnectionDraining
+	(*AccessLog)(nil),          // 8: lbaas.v1.AccessLog
+	nil,                        // 9: lbaas.v1.Settings.TagsEntry
+	nil,                        // 10: lbaas.v1.Settings.NodeLabelsEntry
 }
 var file_lbaas_v1_settings_proto_depIdxs = []int32{
-	2, // 0: lbaas.v1.Settings.listeners:type_name -> lbaas.v1.Listener
-	3, // 1: lbaas.v1.Settings.health_check:type_name -> lbaas.v1.HealthCheck
-	4, // 2: lbaas.v1.Settings.connection_draining:type_name -> lbaas.v1.ConnectionDraining
-	5, // 3: lbaas.v1.Settings.access_log:type_name -> lbaas.v1.AccessLog
-	6, // 4: lbaas.v1.Settings.tags:type_name -> lbaas.v1.Settings.TagsEntry
-	7, // 5: lbaas.v1.Settings.node_labels:type_name -> lbaas.v1.Settings.NodeLabelsEntry
-	0, // 6: lbaas.v1.Listener.protocol:type_name -> lbaas.v1.Protocol
-	0, // 7: lbaas.v1.Listener.backend_protocol:type_name -> lbaas.v1.Protocol
-	0, // 8: lbaas.v1.HealthCheck.protocol:type_name -> lbaas.v1.Protocol
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	5,  // 0: lbaas.v1.Settings.listeners:type_name -> lbaas.v1.Listener
+	6,  // 1: lbaas.v1.Settings.health_check:type_name -> lbaas.v1.HealthCheck
+	7,  // 2: lbaas.v1.Settings.connection_draining:type_name -> lbaas.v1.ConnectionDraining
+	8,  // 3: lbaas.v1.Settings.access_log:type_name -> lbaas.v1.AccessLog
+	9,  // 4: lbaas.v1.Settings.tags:type_name -> lbaas.v1.Settings.TagsEntry
+	10, // 5: lbaas.v1.Settings.node_labels:type_name -> lbaas.v1.Settings.NodeLabelsEntry
+	0,  // 6: lbaas.v1.Settings.type:type_name -> lbaas.v1.LBType
+	4,  // 7: lbaas.v1.Settings.dns_routing:type_name -> lbaas.v1.DNSRouting
+	2,  // 8: lbaas.v1.DNSRouting.policy:type_name -> lbaas.v1.DNSRouting.Policy
+	1,  // 9: lbaas.v1.Listener.protocol:type_name -> lbaas.v1.Protocol
+	1,  // 10: lbaas.v1.Listener.backend_protocol:type_name -> lbaas.v1.Protocol
+	1,  // 11: lbaas.v1.HealthCheck.protocol:type_name -> lbaas.v1.Protocol
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_v1_settings_proto_init() }
@@ -721,13 +990,14 @@ func file_lbaas_v1_settings_proto_init() {
 	file_lbaas_v1_settings_proto_msgTypes[2].OneofWrappers = []any{}
 	file_lbaas_v1_settings_proto_msgTypes[3].OneofWrappers = []any{}
 	file_lbaas_v1_settings_proto_msgTypes[4].OneofWrappers = []any{}
+	file_lbaas_v1_settings_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_v1_settings_proto_rawDesc), len(file_lbaas_v1_settings_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   7,
+			NumEnums:      3,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,6 +36,7 @@ type Record struct {
 	//	*Record_Lb
 	//	*Record_Secret
 	//	*Record_Token
+	//	*Record_Site
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -132,6 +133,15 @@ func (x *Record) GetToken() *Token {
 	return nil
 }
 
+func (x *Record) GetSite() *Site {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_Site); ok {
+			return x.Site
+		}
+	}
+	return nil
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -160,6 +170,10 @@ type Record_Token struct {
 	Token *Token `protobuf:"bytes,6,opt,name=token,proto3,oneof"`
 }
 
+type Record_Site struct {
+	Site *Site `protobuf:"bytes,7,opt,name=site,proto3,oneof"`
+}
+
 func (*Record_Deployment) isRecord_Kind() {}
 
 func (*Record_Cluster) isRecord_Kind() {}
@@ -171,6 +185,8 @@ func (*Record_Lb) isRecord_Kind() {}
 func (*Record_Secret) isRecord_Kind() {}
 
 func (*Record_Token) isRecord_Kind() {}
+
+func (*Record_Site) isRecord_Kind() {}
 
 // Deployment binds a store to the place whose resources it describes.
 type Deployment struct {
@@ -225,6 +241,59 @@ func (x *Deployment) GetScope() *v1.Scope {
 	return nil
 }
 
+// Site is a scope that is in use, and the way into it.
+type Site struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Access        *v1.Access             `protobuf:"bytes,2,opt,name=access,proto3" json:"access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Site) Reset() {
+	*x = Site{}
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Site) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Site) ProtoMessage() {}
+
+func (x *Site) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Site.ProtoReflect.Descriptor instead.
+func (*Site) Descriptor() ([]byte, []int) {
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Site) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *Site) GetAccess() *v1.Access {
+	if x != nil {
+		return x.Access
+	}
+	return nil
+}
+
 // Cluster is a caller and its nodes.
 type Cluster struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
@@ -241,14 +310,16 @@ type Cluster struct {
 	// The nodes came with the cluster's own token, so only its own instances count.
 	Confined bool `protobuf:"varint,10,opt,name=confined,proto3" json:"confined,omitempty"`
 	// The nodes are from a backup, and have not been sent since.
-	Restored      bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
+	Restored bool `protobuf:"varint,11,opt,name=restored,proto3" json:"restored,omitempty"`
+	// Unset for the deployment's own. The cluster's claims are on LBs of this scope.
+	Scope         *v1.Scope `protobuf:"bytes,12,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[2]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -260,7 +331,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[2]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -273,7 +344,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{2}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Cluster) GetName() string {
@@ -353,6 +424,13 @@ func (x *Cluster) GetRestored() bool {
 	return false
 }
 
+func (x *Cluster) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
 // ClaimKey names a claim.
 type ClaimKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -365,7 +443,7 @@ type ClaimKey struct {
 
 func (x *ClaimKey) Reset() {
 	*x = ClaimKey{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[3]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +455,7 @@ func (x *ClaimKey) String() string {
 func (*ClaimKey) ProtoMessage() {}
 
 func (x *ClaimKey) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[3]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +468,7 @@ func (x *ClaimKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimKey.ProtoReflect.Descriptor instead.
 func (*ClaimKey) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{3}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ClaimKey) GetCluster() string {
@@ -443,7 +521,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[4]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +533,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[4]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +546,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{4}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Claim) GetKey() *ClaimKey {
@@ -595,14 +673,16 @@ type LB struct {
 	// The cluster whose claim left last, and whose quota a retained LB counts against.
 	LastCluster string `protobuf:"bytes,14,opt,name=last_cluster,json=lastCluster,proto3" json:"last_cluster,omitempty"`
 	// What the owners last agreed on is lost, and they do not agree now.
-	Unagreed      bool `protobuf:"varint,15,opt,name=unagreed,proto3" json:"unagreed,omitempty"`
+	Unagreed bool `protobuf:"varint,15,opt,name=unagreed,proto3" json:"unagreed,omitempty"`
+	// Unset for the deployment's own.
+	Scope         *v1.Scope `protobuf:"bytes,16,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LB) Reset() {
 	*x = LB{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[5]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +694,7 @@ func (x *LB) String() string {
 func (*LB) ProtoMessage() {}
 
 func (x *LB) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[5]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +707,7 @@ func (x *LB) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LB.ProtoReflect.Descriptor instead.
 func (*LB) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{5}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LB) GetName() string {
@@ -735,6 +815,13 @@ func (x *LB) GetUnagreed() bool {
 	return false
 }
 
+func (x *LB) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
 // Footprint is what lbaas may have written for an LB, and cannot tell from AWS
 // alone to be its own.
 type Footprint struct {
@@ -748,14 +835,16 @@ type Footprint struct {
 	// Discovered subnets, which the ELB keeps.
 	SubnetIds []string `protobuf:"bytes,5,rep,name=subnet_ids,json=subnetIds,proto3" json:"subnet_ids,omitempty"`
 	// Listeners to put back if AWS refuses their successors.
-	Replaced      []*v1.Listener `protobuf:"bytes,6,rep,name=replaced,proto3" json:"replaced,omitempty"`
+	Replaced []*v1.Listener `protobuf:"bytes,6,rep,name=replaced,proto3" json:"replaced,omitempty"`
+	// The names of an NLB's target groups, which outlive it.
+	TargetGroups  []string `protobuf:"bytes,7,rep,name=target_groups,json=targetGroups,proto3" json:"target_groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Footprint) Reset() {
 	*x = Footprint{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[6]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -767,7 +856,7 @@ func (x *Footprint) String() string {
 func (*Footprint) ProtoMessage() {}
 
 func (x *Footprint) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[6]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -780,7 +869,7 @@ func (x *Footprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footprint.ProtoReflect.Descriptor instead.
 func (*Footprint) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Footprint) GetAddresses() []string {
@@ -825,6 +914,13 @@ func (x *Footprint) GetReplaced() []*v1.Listener {
 	return nil
 }
 
+func (x *Footprint) GetTargetGroups() []string {
+	if x != nil {
+		return x.TargetGroups
+	}
+	return nil
+}
+
 // RecordName is a hostname in a hosted zone.
 type RecordName struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -836,7 +932,7 @@ type RecordName struct {
 
 func (x *RecordName) Reset() {
 	*x = RecordName{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[7]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +944,7 @@ func (x *RecordName) String() string {
 func (*RecordName) ProtoMessage() {}
 
 func (x *RecordName) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[7]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +957,7 @@ func (x *RecordName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordName.ProtoReflect.Descriptor instead.
 func (*RecordName) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RecordName) GetZoneId() string {
@@ -890,7 +986,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +998,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1011,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Rejection) GetWanted() *v1.Listener {
@@ -951,7 +1047,7 @@ type Inheritance struct {
 
 func (x *Inheritance) Reset() {
 	*x = Inheritance{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1059,7 @@ func (x *Inheritance) String() string {
 func (*Inheritance) ProtoMessage() {}
 
 func (x *Inheritance) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1072,7 @@ func (x *Inheritance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inheritance.ProtoReflect.Descriptor instead.
 func (*Inheritance) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Inheritance) GetAsked() *v1.Listener {
@@ -997,15 +1093,17 @@ func (x *Inheritance) GetKept() *v1.Listener {
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// HMAC-SHA256 of the scope and the secret, under a key kept outside the store.
-	Digest        []byte `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
-	ShareTag      string `protobuf:"bytes,2,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
+	Digest   []byte `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	ShareTag string `protobuf:"bytes,2,opt,name=share_tag,json=shareTag,proto3" json:"share_tag,omitempty"`
+	// What stands for the secret in Route 53, once a claim has asked for routing.
+	DnsTag        string `protobuf:"bytes,3,opt,name=dns_tag,json=dnsTag,proto3" json:"dns_tag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1115,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1128,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Secret) GetDigest() []byte {
@@ -1043,6 +1141,13 @@ func (x *Secret) GetDigest() []byte {
 func (x *Secret) GetShareTag() string {
 	if x != nil {
 		return x.ShareTag
+	}
+	return ""
+}
+
+func (x *Secret) GetDnsTag() string {
+	if x != nil {
+		return x.DnsTag
 	}
 	return ""
 }
@@ -1061,7 +1166,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1178,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1191,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Token) GetInfo() *v1.Token {
@@ -1114,7 +1219,7 @@ var File_lbaas_store_v1_records_proto protoreflect.FileDescriptor
 
 const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"\x1clbaas/store/v1/records.proto\x12\x0elbaas.store.v1\x1a\x16lbaas/v1/service.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xb9\x02\n" +
+	"\x1clbaas/store/v1/records.proto\x12\x0elbaas.store.v1\x1a\x16lbaas/v1/service.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xe5\x02\n" +
 	"\x06Record\x12<\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\v2\x1a.lbaas.store.v1.DeploymentH\x00R\n" +
@@ -1123,12 +1228,16 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x05claim\x18\x03 \x01(\v2\x15.lbaas.store.v1.ClaimH\x00R\x05claim\x12$\n" +
 	"\x02lb\x18\x04 \x01(\v2\x12.lbaas.store.v1.LBH\x00R\x02lb\x120\n" +
 	"\x06secret\x18\x05 \x01(\v2\x16.lbaas.store.v1.SecretH\x00R\x06secret\x12-\n" +
-	"\x05token\x18\x06 \x01(\v2\x15.lbaas.store.v1.TokenH\x00R\x05tokenB\x06\n" +
+	"\x05token\x18\x06 \x01(\v2\x15.lbaas.store.v1.TokenH\x00R\x05token\x12*\n" +
+	"\x04site\x18\a \x01(\v2\x14.lbaas.store.v1.SiteH\x00R\x04siteB\x06\n" +
 	"\x04kind\"G\n" +
 	"\n" +
 	"Deployment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
-	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\x8d\x03\n" +
+	"\x05scope\x18\x02 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"W\n" +
+	"\x04Site\x12%\n" +
+	"\x05scope\x18\x01 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12(\n" +
+	"\x06access\x18\x02 \x01(\v2\x10.lbaas.v1.AccessR\x06access\"\xb4\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
 	"\fdns_suffixes\x18\x02 \x03(\tR\vdnsSuffixes\x12,\n" +
@@ -1142,7 +1251,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x0fservice_account\x18\t \x01(\v2\x18.lbaas.v1.ServiceAccountR\x0eserviceAccount\x12\x1a\n" +
 	"\bconfined\x18\n" +
 	" \x01(\bR\bconfined\x12\x1a\n" +
-	"\brestored\x18\v \x01(\bR\brestored\"V\n" +
+	"\brestored\x18\v \x01(\bR\brestored\x12%\n" +
+	"\x05scope\x18\f \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"V\n" +
 	"\bClaimKey\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1163,7 +1273,7 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\aunbound\x18\v \x01(\bR\aunbound\x12\x1a\n" +
 	"\bconfined\x18\f \x01(\bR\bconfined\x12\x1a\n" +
 	"\brestored\x18\r \x01(\bR\brestored\x12\x18\n" +
-	"\aevicted\x18\x0e \x03(\tR\aevicted\"\x9e\x04\n" +
+	"\aevicted\x18\x0e \x03(\tR\aevicted\"\xc5\x04\n" +
 	"\x02LB\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06agreed\x18\x02 \x01(\v2\x12.lbaas.v1.SettingsR\x06agreed\x12\x1b\n" +
@@ -1183,7 +1293,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\tinherited\x18\f \x03(\v2\x1b.lbaas.store.v1.InheritanceR\tinherited\x12\x16\n" +
 	"\x06paused\x18\r \x01(\bR\x06paused\x12!\n" +
 	"\flast_cluster\x18\x0e \x01(\tR\vlastCluster\x12\x1a\n" +
-	"\bunagreed\x18\x0f \x01(\bR\bunagreed\"\xec\x01\n" +
+	"\bunagreed\x18\x0f \x01(\bR\bunagreed\x12%\n" +
+	"\x05scope\x18\x10 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\x91\x02\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
@@ -1191,7 +1302,8 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\finstance_ids\x18\x04 \x03(\tR\vinstanceIds\x12\x1d\n" +
 	"\n" +
 	"subnet_ids\x18\x05 \x03(\tR\tsubnetIds\x12.\n" +
-	"\breplaced\x18\x06 \x03(\v2\x12.lbaas.v1.ListenerR\breplaced\"9\n" +
+	"\breplaced\x18\x06 \x03(\v2\x12.lbaas.v1.ListenerR\breplaced\x12#\n" +
+	"\rtarget_groups\x18\a \x03(\tR\ftargetGroups\"9\n" +
 	"\n" +
 	"RecordName\x12\x17\n" +
 	"\azone_id\x18\x01 \x01(\tR\x06zoneId\x12\x12\n" +
@@ -1202,10 +1314,11 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\"_\n" +
 	"\vInheritance\x12(\n" +
 	"\x05asked\x18\x01 \x01(\v2\x12.lbaas.v1.ListenerR\x05asked\x12&\n" +
-	"\x04kept\x18\x02 \x01(\v2\x12.lbaas.v1.ListenerR\x04kept\"=\n" +
+	"\x04kept\x18\x02 \x01(\v2\x12.lbaas.v1.ListenerR\x04kept\"V\n" +
 	"\x06Secret\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1b\n" +
-	"\tshare_tag\x18\x02 \x01(\tR\bshareTag\"]\n" +
+	"\tshare_tag\x18\x02 \x01(\tR\bshareTag\x12\x17\n" +
+	"\adns_tag\x18\x03 \x01(\tR\x06dnsTag\"]\n" +
 	"\x05Token\x12#\n" +
 	"\x04info\x18\x01 \x01(\v2\x0f.lbaas.v1.TokenR\x04info\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x1b\n" +
@@ -1223,58 +1336,65 @@ func file_lbaas_store_v1_records_proto_rawDescGZIP() []byte {
 	return file_lbaas_store_v1_records_proto_rawDescData
 }
 
-var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_lbaas_store_v1_records_proto_goTypes = []any{
 	(*Record)(nil),            // 0: lbaas.store.v1.Record
 	(*Deployment)(nil),        // 1: lbaas.store.v1.Deployment
-	(*Cluster)(nil),           // 2: lbaas.store.v1.Cluster
-	(*ClaimKey)(nil),          // 3: lbaas.store.v1.ClaimKey
-	(*Claim)(nil),             // 4: lbaas.store.v1.Claim
-	(*LB)(nil),                // 5: lbaas.store.v1.LB
-	(*Footprint)(nil),         // 6: lbaas.store.v1.Footprint
-	(*RecordName)(nil),        // 7: lbaas.store.v1.RecordName
-	(*Rejection)(nil),         // 8: lbaas.store.v1.Rejection
-	(*Inheritance)(nil),       // 9: lbaas.store.v1.Inheritance
-	(*Secret)(nil),            // 10: lbaas.store.v1.Secret
-	(*Token)(nil),             // 11: lbaas.store.v1.Token
-	(*v1.Scope)(nil),          // 12: lbaas.v1.Scope
-	(*v1.Node)(nil),           // 13: lbaas.v1.Node
-	(*v1.Allowance)(nil),      // 14: lbaas.v1.Allowance
-	(*v1.ServiceAccount)(nil), // 15: lbaas.v1.ServiceAccount
-	(*v1.Settings)(nil),       // 16: lbaas.v1.Settings
-	(*v1.Listener)(nil),       // 17: lbaas.v1.Listener
-	(*v1.Token)(nil),          // 18: lbaas.v1.Token
+	(*Site)(nil),              // 2: lbaas.store.v1.Site
+	(*Cluster)(nil),           // 3: lbaas.store.v1.Cluster
+	(*ClaimKey)(nil),          // 4: lbaas.store.v1.ClaimKey
+	(*Claim)(nil),             // 5: lbaas.store.v1.Claim
+	(*LB)(nil),                // 6: lbaas.store.v1.LB
+	(*Footprint)(nil),         // 7: lbaas.store.v1.Footprint
+	(*RecordName)(nil),        // 8: lbaas.store.v1.RecordName
+	(*Rejection)(nil),         // 9: lbaas.store.v1.Rejection
+	(*Inheritance)(nil),       // 10: lbaas.store.v1.Inheritance
+	(*Secret)(nil),            // 11: lbaas.store.v1.Secret
+	(*Token)(nil),             // 12: lbaas.store.v1.Token
+	(*v1.Scope)(nil),          // 13: lbaas.v1.Scope
+	(*v1.Access)(nil),         // 14: lbaas.v1.Access
+	(*v1.Node)(nil),           // 15: lbaas.v1.Node
+	(*v1.Allowance)(nil),      // 16: lbaas.v1.Allowance
+	(*v1.ServiceAccount)(nil), // 17: lbaas.v1.ServiceAccount
+	(*v1.Settings)(nil),       // 18: lbaas.v1.Settings
+	(*v1.Listener)(nil),       // 19: lbaas.v1.Listener
+	(*v1.Token)(nil),          // 20: lbaas.v1.Token
 }
 var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	1,  // 0: lbaas.store.v1.Record.deployment:type_name -> lbaas.store.v1.Deployment
-	2,  // 1: lbaas.store.v1.Record.cluster:type_name -> lbaas.store.v1.Cluster
-	4,  // 2: lbaas.store.v1.Record.claim:type_name -> lbaas.store.v1.Claim
-	5,  // 3: lbaas.store.v1.Record.lb:type_name -> lbaas.store.v1.LB
-	10, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
-	11, // 5: lbaas.store.v1.Record.token:type_name -> lbaas.store.v1.Token
-	12, // 6: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
-	13, // 7: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
-	14, // 8: lbaas.store.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
-	15, // 9: lbaas.store.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
-	3,  // 10: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
-	16, // 11: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
-	16, // 12: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
-	3,  // 13: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
-	6,  // 14: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
-	8,  // 15: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
-	9,  // 16: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
-	7,  // 17: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
-	17, // 18: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
-	17, // 19: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
-	17, // 20: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
-	17, // 21: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
-	17, // 22: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
-	18, // 23: lbaas.store.v1.Token.info:type_name -> lbaas.v1.Token
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	3,  // 1: lbaas.store.v1.Record.cluster:type_name -> lbaas.store.v1.Cluster
+	5,  // 2: lbaas.store.v1.Record.claim:type_name -> lbaas.store.v1.Claim
+	6,  // 3: lbaas.store.v1.Record.lb:type_name -> lbaas.store.v1.LB
+	11, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
+	12, // 5: lbaas.store.v1.Record.token:type_name -> lbaas.store.v1.Token
+	2,  // 6: lbaas.store.v1.Record.site:type_name -> lbaas.store.v1.Site
+	13, // 7: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
+	13, // 8: lbaas.store.v1.Site.scope:type_name -> lbaas.v1.Scope
+	14, // 9: lbaas.store.v1.Site.access:type_name -> lbaas.v1.Access
+	15, // 10: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
+	16, // 11: lbaas.store.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
+	17, // 12: lbaas.store.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
+	13, // 13: lbaas.store.v1.Cluster.scope:type_name -> lbaas.v1.Scope
+	4,  // 14: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
+	18, // 15: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
+	18, // 16: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
+	4,  // 17: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
+	7,  // 18: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
+	9,  // 19: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
+	10, // 20: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
+	13, // 21: lbaas.store.v1.LB.scope:type_name -> lbaas.v1.Scope
+	8,  // 22: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
+	19, // 23: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
+	19, // 24: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
+	19, // 25: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
+	19, // 26: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
+	19, // 27: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
+	20, // 28: lbaas.store.v1.Token.info:type_name -> lbaas.v1.Token
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_store_v1_records_proto_init() }
@@ -1289,6 +1409,7 @@ func file_lbaas_store_v1_records_proto_init() {
 		(*Record_Lb)(nil),
 		(*Record_Secret)(nil),
 		(*Record_Token)(nil),
+		(*Record_Site)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1296,7 +1417,7 @@ func file_lbaas_store_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_store_v1_records_proto_rawDesc), len(file_lbaas_store_v1_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
