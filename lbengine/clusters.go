@@ -15,12 +15,8 @@ import (
 func (e *Engine) Clusters() []*lbaasv1.Cluster {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	claims := map[string]int{}
-	for key := range e.ledger.homes {
-		claims[key.Cluster]++
-	}
 	return model.Map(slices.Sorted(maps.Keys(e.ledger.clusters)), func(name string) *lbaasv1.Cluster {
-		return e.clusterView(e.ledger.clusters[name], claims[name])
+		return e.clusterView(e.ledger.clusters[name], len(e.ledger.byCluster[name]))
 	})
 }
 
@@ -148,15 +144,10 @@ func instancesLeft(outcomes []outcome) error {
 
 // claimsOf needs e.mu.
 func (e *Engine) claimsOf(cluster string) []model.Claim {
-	var claims []model.Claim
-	for key := range e.ledger.homes {
-		if key.Cluster == cluster {
-			claim, _ := e.ledger.claim(key)
-			claims = append(claims, claim)
-		}
-	}
-	slices.SortFunc(claims, func(a, b model.Claim) int { return a.Key.Compare(b.Key) })
-	return claims
+	return model.Map(slices.SortedFunc(maps.Keys(e.ledger.byCluster[cluster]), model.ClaimKey.Compare), func(key model.ClaimKey) model.Claim {
+		claim, _ := e.ledger.claim(key)
+		return claim
+	})
 }
 
 func namesOf(claims []model.Claim) []string {

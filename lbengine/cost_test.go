@@ -32,7 +32,7 @@ func TestCostInCallsAndRoundTrips(t *testing.T) {
 		calls, roundTrips int
 	}{
 		"plain create":       {ensure(web("blue").named("new")), 6, 3},
-		"full create":        {ensure(full.named("new")), 11, 5},
+		"full create":        {ensure(full.named("new")), 12, 4},
 		"unchanged":          {ensure(full), 0, 0},
 		"dry run":            {ensure(full.named("new").dryRun()), 0, 0},
 		"certificate change": {ensure(full.with("ssl-cert", sandbox.SecondCertificate)), 1, 1},

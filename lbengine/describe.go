@@ -2,6 +2,7 @@ package lbengine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -45,7 +46,7 @@ func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*
 			model.Problemf(model.Unavailable, "load balancer", "AWS does not show it; if that lasts, the next sweep deals with it"),
 		})
 	}
-	current.ELB = now.ELB
+	current.ELB, current.roster = now.ELB, nil
 	clusters := map[string]string{} // by instance
 	for _, claim := range w.Claims {
 		for _, id := range claim.Instances(w.clusters[claim.Key.Cluster]) {
@@ -84,9 +85,9 @@ func (e *Engine) List(cluster string, after model.ClaimKey, limit int) (lbs []*l
 
 // keys returns the claims and tombstones of a cluster, or of all. It needs e.mu.
 func (e *Engine) keys(cluster string) []model.ClaimKey {
-	keys := make([]model.ClaimKey, 0, len(e.ledger.homes))
-	for key := range e.ledger.homes {
-		keys = append(keys, key)
+	keys := slices.Collect(maps.Keys(e.ledger.byCluster[cluster]))
+	if cluster == "" {
+		keys = slices.AppendSeq(make([]model.ClaimKey, 0, len(e.ledger.homes)), maps.Keys(e.ledger.homes))
 	}
 	for b := range e.ledger.departing {
 		keys = append(keys, b.Leaving...)

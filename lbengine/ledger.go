@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
@@ -22,7 +23,9 @@ type ledger struct {
 	sites     map[model.Scope]*site
 	clusters  map[string]model.Cluster
 	homes     map[model.ClaimKey]*balancer
-	departing map[*balancer]bool    // those with tombstones
+	byCluster map[string]map[model.ClaimKey]bool // the keys of homes
+	departing map[*balancer]bool                 // those with tombstones
+	unclaimed map[*balancer]bool
 	byTag     map[kindTag]*balancer // by agreed and by held share tags
 	secrets   map[string]secret     // by share tag
 	tags      map[share.Digest]string
@@ -41,7 +44,9 @@ func newLedger(ctx context.Context, fail context.CancelCauseFunc, s store.Store,
 		sites:     map[model.Scope]*site{},
 		clusters:  map[string]model.Cluster{},
 		homes:     map[model.ClaimKey]*balancer{},
+		byCluster: map[string]map[model.ClaimKey]bool{},
 		departing: map[*balancer]bool{},
+		unclaimed: map[*balancer]bool{},
 		byTag:     map[kindTag]*balancer{},
 		secrets:   map[string]secret{},
 		tags:      map[share.Digest]string{},
@@ -103,15 +108,11 @@ func (l *ledger) lbOf(key model.ClaimKey) *balancer {
 }
 
 // countLBs returns what counts against a cluster's quota.
-func (l *ledger) countLBs(cluster string) (n int) {
-	for b := range l.balancers {
-		if b.Claims == nil && b.LastCluster == cluster {
+func (l *ledger) countLBs(cluster string) int {
+	n := len(l.byCluster[cluster])
+	for b := range l.unclaimed {
+		if b.LastCluster == cluster {
 			n++
-		}
-		for _, claim := range b.Claims {
-			if claim.Key.Cluster == cluster {
-				n++
-			}
 		}
 	}
 	return n
@@ -135,6 +136,7 @@ func (l *ledger) saveCluster(cluster model.Cluster) (changed bool) {
 
 func (l *ledger) dropCluster(name string) {
 	delete(l.clusters, name)
+	delete(l.byCluster, name)
 	l.staged = append(l.staged, store.Write{Record: clusterRecord(model.Cluster{Name: name}), Delete: true})
 }
 
@@ -144,6 +146,7 @@ func (l *ledger) save(b *balancer, next share.Party) {
 	old := b.Party
 	for _, key := range model.Without(old.Keys(), next.Keys()) {
 		delete(l.homes, key)
+		delete(l.byCluster[key.Cluster], key)
 		l.staged = append(l.staged, store.Write{Record: claimRecord(model.Claim{Caller: model.Caller{Key: key}}), Delete: true})
 	}
 	for _, claim := range next.Claims {
@@ -163,13 +166,23 @@ func (l *ledger) index(b *balancer) {
 	b.site.lbs[b.Name] = b
 	delete(b.site.deleted, b.Name) // a chosen name can come back
 	for _, claim := range b.Claims {
-		l.homes[claim.Key] = b
+		if l.byCluster[claim.Key.Cluster] == nil {
+			l.byCluster[claim.Key.Cluster] = map[model.ClaimKey]bool{}
+		}
+		l.homes[claim.Key], l.byCluster[claim.Key.Cluster][claim.Key] = b, true
 	}
 	for _, tag := range b.ShareTags() {
 		l.byTag[kindTag{tag, b.Agreed.NLB}] = b
 	}
 	if l.departing[b] = true; b.Leaving == nil {
 		delete(l.departing, b)
+	}
+	if l.unclaimed[b] = true; b.Claims != nil {
+		delete(l.unclaimed, b)
+	}
+	if b.roster = nil; len(b.Claims) > 1 {
+		party := b.Party
+		b.roster = sync.OnceValue(func() roster { return rosterOf(party) })
 	}
 }
 
@@ -178,6 +191,7 @@ func (l *ledger) drop(b *balancer) {
 	l.unindexTags(b, b.ShareTags())
 	delete(b.site.lbs, b.Name)
 	delete(l.departing, b)
+	delete(l.unclaimed, b)
 	l.staged = append(l.staged, store.Write{Record: goneRecord(l.stored(b.Scope), b.Name), Delete: !b.Doomed})
 	if b.Doomed {
 		b.site.deleted[b.Name] = time.Now()

@@ -58,11 +58,12 @@ func (l *Lens) LB(lb *lbaasv1.LB) {
 	lb.InstanceIds = model.Filter(lb.InstanceIds, l.owns)
 	lb.InstanceHealth = model.Filter(lb.InstanceHealth, func(h *lbaasv1.InstanceHealth) bool { return l.owns(h.InstanceId) })
 	lb.Hostnames = model.Common(lb.Hostnames, l.hostnames)
-	for _, owner := range lb.Owners {
-		if cluster, _, _ := strings.Cut(owner.Claim, "/"); cluster != l.cluster.Name {
-			owner.Claim = cluster
+	lb.Owners = model.Map(lb.Owners, func(o *lbaasv1.Owner) *lbaasv1.Owner {
+		if cluster, _, _ := strings.Cut(o.Claim, "/"); cluster != l.cluster.Name {
+			return &lbaasv1.Owner{Claim: cluster, TagOnly: o.TagOnly, Serving: o.Serving, Drained: o.Drained, Differences: o.Differences}
 		}
-	}
+		return o
+	})
 	for _, p := range lb.Problems {
 		p.Subject, p.Message = l.Entry(p.Subject, p.Message)
 	}

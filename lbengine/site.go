@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -113,9 +114,17 @@ func (s *site) run(ctx context.Context) {
 	s.start()
 	s.running.Go(func() { s.sweepRegularly(cloud.InBackground(ctx)) })
 	s.running.Go(func() { s.nodes.Run(cloud.InBackground(ctx)) })
-	// Most of a worker's time goes on waiting for AWS, so each LB gets its own.
+	// Most of a worker's time goes on waiting for AWS, so each LB gets its own. But a
+	// sweep wakes them all, and their stacks would be most of the server's memory, so
+	// only a few start at a time. One that is not soon done is waiting, and makes room.
+	const startingAtOnce, soon = 64, 20 * time.Millisecond
+	starting := make(chan struct{}, startingAtOnce)
 	for name, closed := s.queue.Get(); !closed && ctx.Err() == nil; name, closed = s.queue.Get() {
+		starting <- struct{}{}
+		makeRoom := sync.OnceFunc(func() { <-starting })
 		s.running.Go(func() {
+			defer makeRoom()
+			defer time.AfterFunc(soon, makeRoom).Stop()
 			defer s.queue.Done(name)
 			s.reconcile(name)
 		})

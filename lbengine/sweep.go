@@ -162,7 +162,7 @@ func (b *balancer) resume(r reading) {
 		r.ELB.Listeners = b.Agreed.Listeners
 	}
 	b.memory.see(r)
-	b.ELB, b.front = r.ELB, r.Front
+	b.ELB, b.front, b.roster = r.ELB, r.Front, nil
 	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
 	b.memory.outline = b.Agreed.NLB
 }

@@ -14,17 +14,15 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	claim, live := s.Claim(key)
 	settings, problems := claim.Spec, s.problemsOf(claim)
 	settings.Config = s.Agreed
-	standings := s.Standings()
-	for _, standing := range standings {
-		if standing.Key == key {
-			settings.Config = standing.Terms
-		}
+	owners := s.owners()
+	if live {
+		settings.Config = s.Terms(claim.Spec.Config, owners.guest)
 	}
-	tagOnly, held := s.TagOnly(), live && !claim.Spec.Config.Equal(settings.Config)
+	held := live && !claim.Spec.Config.Equal(settings.Config)
 	if held {
 		problems.Addf(model.Warning, "settings", "the change is held until the other owners make it too")
 	}
-	if tagOnly != nil || s.Restored() && !claim.Restored {
+	if owners.anyTagOnly || s.Restored() && !claim.Restored {
 		problems.Addf(model.Warning, "owners", "some are known only from the ELB's tags or from a backup, so lbaas changes only this claim's instances and hostnames")
 	}
 	lb := &lbaasv1.LB{
@@ -38,7 +36,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		AwsName:          s.Name,
 		Scope:            scopeProto(s.Scope),
 		Hostnames:        s.hostnames,
-		Owners:           owners(standings, tagOnly),
+		Owners:           owners.list,
 		InstanceIds:      s.ELB.Instances,
 		Settings:         settings.Settings(),
 		ShareTag:         s.Agreed.ShareTag,
@@ -71,8 +69,22 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	return lb
 }
 
-func owners(standings []share.Standing, tagOnly []string) []*lbaasv1.Owner {
-	owners := model.Map(standings, func(s share.Standing) *lbaasv1.Owner {
+// roster is the part of a view that is the same for all of an LB's claims. Views
+// share it, so it is never written to.
+type roster struct {
+	list              []*lbaasv1.Owner
+	guest, anyTagOnly bool
+}
+
+func (s snapshot) owners() roster {
+	if s.roster != nil {
+		return s.roster()
+	}
+	return rosterOf(s.Party)
+}
+
+func rosterOf(party share.Party) roster {
+	list := model.Map(party.Standings(), func(s share.Standing) *lbaasv1.Owner {
 		return &lbaasv1.Owner{
 			Claim:       s.Key.String(),
 			Serving:     s.Serving(),
@@ -80,10 +92,11 @@ func owners(standings []share.Standing, tagOnly []string) []*lbaasv1.Owner {
 			Differences: model.Map(share.Differences(s.Spec.Config, s.Terms), share.Difference.Proto),
 		}
 	})
+	tagOnly := party.TagOnly()
 	for _, name := range tagOnly {
-		owners = append(owners, &lbaasv1.Owner{Claim: name, TagOnly: true, Serving: true})
+		list = append(list, &lbaasv1.Owner{Claim: name, TagOnly: true, Serving: true})
 	}
-	return owners
+	return roster{list, party.Guest(), tagOnly != nil}
 }
 
 // problemsOf leaves out the problems with other owners' hostnames and instances.

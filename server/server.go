@@ -97,6 +97,8 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 func newGRPC() *grpc.Server {
 	return grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxNodeList),
+		// A new goroutine would spend a tenth of a quick call on growing its stack.
+		grpc.NumStreamWorkers(32),
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connWindow),

@@ -136,7 +136,8 @@ type bucket struct {
 
 func newBucket(b budget, scale float64) *bucket {
 	limiter := func(share float64) *rate.Limiter {
-		return rate.NewLimiter(rate.Limit(b.perSecond*scale*share), max(mostTokens, int(float64(b.burst)*scale*share)))
+		// One token is left in AWS's bucket, since calls do not arrive as evenly as they leave.
+		return rate.NewLimiter(rate.Limit(b.perSecond*scale*share), max(mostTokens, int(float64(b.burst)*scale*share)-1))
 	}
 	all := limiter(1)
 	return &bucket{full: all.Limit(), limiter: all, background: limiter(backgroundShare)}

@@ -97,9 +97,17 @@ func (p *planner) manage() {
 	if p.want.Listeners == nil && p.want.Owners != nil {
 		p.Problems.Addf(model.Conflict, "ports", "the Service has none left of those that were accepted, so nothing is served; ensure it again")
 	}
-	if !p.was.ELB.Exists() && !p.create(listeners, subnets, groups, slices.Concat(restricted, glued.group)) {
-		p.records()
-		return
+	if !p.was.ELB.Exists() {
+		first, needs := groups, slices.Concat(restricted, glued.group)
+		if front != nil && p.takesPolicies(listeners) && slices.Contains(groups, p.Result.BackendGroup) {
+			// Policies take two round trips, in which the front group can be made.
+			first, needs = model.Without(groups, []string{model.NewFrontGroup}), glued.group
+		}
+		if !p.create(listeners, subnets, first, needs) {
+			p.records()
+			return
+		}
+		restricted = slices.Concat(restricted, p.attach(groups, restricted))
 	}
 	guarded := slices.Concat(restricted, p.attach(groups, slices.Concat(restricted, glued.all(), p.adoptGroup())))
 	p.attributes()

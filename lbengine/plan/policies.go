@@ -98,3 +98,7 @@ func (p *planner) prunePolicies(released Steps) {
 		}
 	}
 }
+
+func (p *planner) takesPolicies(listeners []model.Listener) bool {
+	return !p.want.NLB && slices.ContainsFunc(listeners, func(l model.Listener) bool { return l.Proxy || l.Protocol.Secure() })
+}

@@ -44,7 +44,7 @@ func (p Party) check(claim model.Claim) error {
 		return model.Problemf(model.Exhausted, "secret",
 			"its load balancer already has %d owners, the most that one can have; delete a claim or use another secret", owners)
 	}
-	differences := Differences(wanted, p.terms(wanted, p.Guest()))
+	differences := Differences(wanted, p.Terms(wanted, p.Guest()))
 	if i := slices.IndexFunc(differences, func(d Difference) bool { return d.Field == "type" }); i >= 0 {
 		differences = differences[i : i+1] // the rest follows from it
 	}
@@ -125,9 +125,9 @@ func (p Party) vote() Party {
 	return p
 }
 
-// terms returns what an owner that asks for wanted is held to: the agreed
+// Terms returns what an owner that asks for wanted is held to: the agreed
 // settings or, for a guest, the ELB's scheme, listeners and source ranges.
-func (p Party) terms(wanted model.Config, guest bool) model.Config {
+func (p Party) Terms(wanted model.Config, guest bool) model.Config {
 	if !guest {
 		return p.Agreed.WithNodePortsOf(wanted)
 	}

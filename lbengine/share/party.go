@@ -104,7 +104,7 @@ func (s Standing) Serving() bool { return s.Fits && !s.Drained }
 func (p Party) Standings() []Standing {
 	guest := p.Guest()
 	return model.Map(p.Claims, func(claim model.Claim) Standing {
-		terms := p.terms(claim.Spec.Config, guest)
+		terms := p.Terms(claim.Spec.Config, guest)
 		return Standing{claim, terms, Serves(claim.Spec.Config, terms)}
 	})
 }
