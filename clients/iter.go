@@ -29,15 +29,15 @@ func (c *Client) LBs(ctx context.Context, cluster string) iter.Seq2[*lbaasv1.LB,
 	}
 }
 
-// Watch yields the current state of a cluster's claims, or of every cluster's
-// if the name is empty, and then each change. Unless the caller leaves the
-// loop, it ends with an error: io.EOF if the server closed the stream. It does
-// not reconnect, since only the caller can tell what was deleted meanwhile.
-func (c *Client) Watch(ctx context.Context, cluster string) iter.Seq2[*lbaasv1.WatchLBsResponse, error] {
+// Watch yields the current state of the claims, and then each change. Unless the
+// caller leaves the loop, it ends with an error: io.EOF if the server closed the
+// stream. It does not reconnect, since only the caller can tell what was deleted
+// meanwhile.
+func (c *Client) Watch(ctx context.Context, req *lbaasv1.WatchLBsRequest) iter.Seq2[*lbaasv1.WatchLBsResponse, error] {
 	return func(yield func(*lbaasv1.WatchLBsResponse, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		stream, err := c.WatchLBs(ctx, &lbaasv1.WatchLBsRequest{Cluster: cluster})
+		stream, err := c.WatchLBs(ctx, req)
 		if err != nil {
 			yield(nil, err)
 			return

@@ -32,7 +32,7 @@ func (s *site) newBalancer(party share.Party, r reading) *balancer {
 type snapshot struct {
 	share.Party
 
-	roster    func() roster // set for a shared LB, where it is worth keeping
+	roster    roster // of Party
 	front     model.Group
 	hostnames []string // those that point at the ELB
 	problems  model.Problems

@@ -46,7 +46,8 @@ func (e *Engine) Describe(ctx context.Context, key model.ClaimKey, live bool) (*
 			model.Problemf(model.Unavailable, "load balancer", "AWS does not show it; if that lasts, the next sweep deals with it"),
 		})
 	}
-	current.ELB, current.roster = now.ELB, nil
+	current.ELB = now.ELB
+	current.roster = rosterOf(current.Party)
 	clusters := map[string]string{} // by instance
 	for _, claim := range w.Claims {
 		for _, id := range claim.Instances(w.clusters[claim.Key.Cluster]) {

@@ -123,6 +123,7 @@ func (s *site) preview(ctx context.Context, current snapshot, w wishes) (outcome
 		claim.Revision = stored.Revision
 		return claim
 	})
+	result.roster = rosterOf(result.Party)
 	return outcome{snapshot: result, changes: summaries(d.Steps)}, nil
 }
 

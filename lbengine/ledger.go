@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
@@ -180,10 +179,7 @@ func (l *ledger) index(b *balancer) {
 	if l.unclaimed[b] = true; b.Claims != nil {
 		delete(l.unclaimed, b)
 	}
-	if b.roster = nil; len(b.Claims) > 1 {
-		party := b.Party
-		b.roster = sync.OnceValue(func() roster { return rosterOf(party) })
-	}
+	b.roster = rosterOf(b.Party)
 }
 
 // drop forgets an LB that has neither claims nor tombstones.

@@ -39,7 +39,7 @@ func (e *Engine) Lens(caller model.Caller, reply *lbaasv1.LB) *Lens {
 		}
 		return l
 	}
-	if _, own := b.Claim(caller.Key); own && len(b.Claims) == 1 && b.Leaving == nil && !b.wasShared && !b.Guest() {
+	if _, own := b.Claim(caller.Key); own && len(b.Claims) == 1 && b.Leaving == nil && !b.wasShared && !b.roster.guest {
 		return nil
 	}
 	for _, claim := range b.Claims {

@@ -162,7 +162,8 @@ func (b *balancer) resume(r reading) {
 		r.ELB.Listeners = b.Agreed.Listeners
 	}
 	b.memory.see(r)
-	b.ELB, b.front, b.roster = r.ELB, r.Front, nil
+	b.ELB, b.front = r.ELB, r.Front
+	b.roster = rosterOf(b.Party)
 	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
 	b.memory.outline = b.Agreed.NLB
 }

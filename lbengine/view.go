@@ -14,15 +14,14 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	claim, live := s.Claim(key)
 	settings, problems := claim.Spec, s.problemsOf(claim)
 	settings.Config = s.Agreed
-	owners := s.owners()
 	if live {
-		settings.Config = s.Terms(claim.Spec.Config, owners.guest)
+		settings.Config = s.Terms(claim.Spec.Config, s.roster.guest)
 	}
 	held := live && !claim.Spec.Config.Equal(settings.Config)
 	if held {
 		problems.Addf(model.Warning, "settings", "the change is held until the other owners make it too")
 	}
-	if owners.anyTagOnly || s.Restored() && !claim.Restored {
+	if s.roster.anyTagOnly || s.Restored() && !claim.Restored {
 		problems.Addf(model.Warning, "owners", "some are known only from the ELB's tags or from a backup, so lbaas changes only this claim's instances and hostnames")
 	}
 	lb := &lbaasv1.LB{
@@ -36,7 +35,7 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 		AwsName:          s.Name,
 		Scope:            scopeProto(s.Scope),
 		Hostnames:        s.hostnames,
-		Owners:           owners.list,
+		Owners:           s.roster.list,
 		InstanceIds:      s.ELB.Instances,
 		Settings:         settings.Settings(),
 		ShareTag:         s.Agreed.ShareTag,
@@ -74,13 +73,6 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 type roster struct {
 	list              []*lbaasv1.Owner
 	guest, anyTagOnly bool
-}
-
-func (s snapshot) owners() roster {
-	if s.roster != nil {
-		return s.roster()
-	}
-	return rosterOf(s.Party)
 }
 
 func rosterOf(party share.Party) roster {

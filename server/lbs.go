@@ -26,6 +26,9 @@ func (s *service) EnsureLB(ctx context.Context, req *lbaasv1.EnsureLBRequest) (*
 	if reply == nil {
 		return nil, err
 	}
+	if req.GetOmitInstanceIds() {
+		reply.Lb.InstanceIds = nil
+	}
 	err = s.showOutcome(request.Caller, reply, err)
 	reply.Warnings = slices.Concat(warnings, reply.Warnings)
 	if request.DryRun {
@@ -116,6 +119,9 @@ func (s *service) WatchLBs(req *lbaasv1.WatchLBsRequest, stream grpc.ServerStrea
 	defer context.AfterFunc(s.closing, cancel)()
 	err = s.engine.Watch(ctx, cluster, func(event *lbaasv1.WatchLBsResponse) error {
 		if event.Lb != nil {
+			if req.GetOmitInstanceIds() {
+				event.Lb.InstanceIds = nil
+			}
 			s.show(model.Caller{Key: keyOf(event.Lb), Confined: confined(ctx)}, event.Lb)
 		}
 		return stream.Send(event)

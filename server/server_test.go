@@ -129,3 +129,22 @@ func TestShutdownFinishesCallsAndEndsWatches(t *testing.T) {
 	f.want(f.rest("PUT", webPath, webBody), http.StatusOK, "STATE_READY")
 	stopping.Wait()
 }
+
+func TestInstanceIDsCanBeLeftOut(t *testing.T) {
+	f := start(t)
+	req := web("web")
+	req.InstanceIds, req.OmitInstanceIds = sandbox.Nodes("blue"), true
+	ensured, err := f.client.EnsureLB(t.Context(), req)
+	f.check(err)
+	if ensured.Lb.InstanceIds != nil {
+		t.Errorf("EnsureLB lists %v", ensured.Lb.InstanceIds)
+	}
+	for omit, want := range map[bool]int{true: 0, false: 3} {
+		for event, err := range f.client.Watch(t.Context(), &lbaasv1.WatchLBsRequest{OmitInstanceIds: omit}) {
+			if f.check(err); len(event.Lb.InstanceIds) != want {
+				t.Errorf("a watch with omitInstanceIds=%t lists %v", omit, event.Lb.InstanceIds)
+			}
+			break
+		}
+	}
+}

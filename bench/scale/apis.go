@@ -59,7 +59,9 @@ func (g grpcAPI) list(ctx context.Context, cluster string) (n int, err error) {
 	return n, nil
 }
 
-func (g grpcAPI) watch(ctx context.Context, cluster string) events { return g.Watch(ctx, cluster) }
+func (g grpcAPI) watch(ctx context.Context, cluster string) events {
+	return g.Watch(ctx, &lbaasv1.WatchLBsRequest{Cluster: cluster})
+}
 
 func (g grpcAPI) setNodes(ctx context.Context, cluster string, instances []string) (*lbaasv1.SetNodesResponse, error) {
 	return g.SetNodes(ctx, rig.NodeList(cluster, instances))

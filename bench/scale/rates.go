@@ -35,22 +35,24 @@ func rates(window time.Duration) measure {
 		full := f.clusters[9]
 		spent, err := f.cost(ctx, func() error {
 			return errors.Join(
-				f.compareRates(ctx, out, window, health, "plain", f.small(), f.small().own[0]),
-				f.compareRates(ctx, out, window, health, "TLS and hostname", full, full.own[0]),
-				f.compareRates(ctx, out, window, health, fmt.Sprint(sharers, " owners"), f.small(), f.small().shared),
-				f.compareRates(ctx, out, window, health, fmt.Sprint(len(f.large().nodes), " nodes"), f.large(), f.large().own[0]))
+				f.compareRates(ctx, out, window, health, "plain", f.small(), f.small().own[0], false),
+				f.compareRates(ctx, out, window, health, "TLS and hostname", full, full.own[0], false),
+				f.compareRates(ctx, out, window, health, fmt.Sprint(sharers, " owners"), f.small(), f.small().shared, false),
+				f.compareRates(ctx, out, window, health, fmt.Sprint(len(f.large().nodes), " nodes"), f.large(), f.large().own[0], false),
+				f.compareRates(ctx, out, window, health, fmt.Sprint(len(f.large().nodes), " nodes, omitted"), f.large(), f.large().own[0], true))
 		})
 		return expect("writes to AWS and commits", spent.calls.Writes+spent.commits, 0, err)
 	}
 }
 
-func (f *fleet) compareRates(ctx context.Context, out *sheet, window time.Duration, health func() error, title string, c *cluster, s rig.Service) error {
+func (f *fleet) compareRates(ctx context.Context, out *sheet, window time.Duration, health func() error, title string, c *cluster, s rig.Service, omitInstances bool) error {
 	agent, err := clients.Dial(f.server.Endpoints.GRPC, c.token)
 	if err != nil {
 		return err
 	}
 	defer agent.Close()
 	request := s.Request()
+	request.OmitInstanceIds = omitInstances
 	body, err := protojson.Marshal(request)
 	if err != nil {
 		return err

@@ -76,7 +76,7 @@ func (c *claims) Start(ctx context.Context) error {
 func (c *claims) watch(ctx context.Context, onSynced func()) error {
 	// No one sees this map until it is complete.
 	fresh := map[client.ObjectKey]*lbaasv1.LB{}
-	for event, err := range c.server.Watch(ctx, c.cluster) {
+	for event, err := range c.server.Watch(ctx, &lbaasv1.WatchLBsRequest{Cluster: c.cluster, OmitInstanceIds: true}) {
 		switch {
 		case err != nil:
 			return err
@@ -110,8 +110,7 @@ func (c *claims) apply(mirror map[client.ObjectKey]*lbaasv1.LB, event *lbaasv1.W
 	}
 }
 
-// trimClaim keeps what the agent reads. Above all that drops the instances, of
-// which each claim lists as many as the cluster has nodes.
+// trimClaim keeps what the agent reads.
 func trimClaim(lb *lbaasv1.LB) *lbaasv1.LB {
 	return &lbaasv1.LB{
 		Cluster: lb.GetCluster(), Namespace: lb.GetNamespace(), Name: lb.GetName(),

@@ -26,7 +26,7 @@ const (
 // request returns the Service's claim. With an error, it lacks only the secret.
 func (v *visit) request(ctx context.Context) (*lbaasv1.EnsureLBRequest, error) {
 	req := claimOf(v.svc, v.cluster)
-	req.ClusterUid = v.clusterUID
+	req.ClusterUid, req.OmitInstanceIds = v.clusterUID, true
 	name, named := v.svc.Annotations[secretNameKey]
 	key, keyed := v.svc.Annotations[secretKeyKey]
 	if !named && !keyed {

@@ -87,7 +87,7 @@ func (s *session) watch(ctx context.Context, filter claim) error {
 	if _, err := s.ListLBs(ctx, &lbaasv1.ListLBsRequest{Cluster: filter.cluster, PageSize: 1}); err != nil {
 		return err
 	}
-	for event, err := range s.Watch(ctx, filter.cluster) {
+	for event, err := range s.Watch(ctx, &lbaasv1.WatchLBsRequest{Cluster: filter.cluster}) {
 		switch {
 		case ctx.Err() != nil:
 			return nil // an interrupt is how a watch ends

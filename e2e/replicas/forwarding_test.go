@@ -77,7 +77,7 @@ func TestFollowerForwardsOverTLSWithTheCallersToken(t *testing.T) {
 	rig.Check(t, rig.Same("health", health.GetStatus(), healthv1.HealthCheckResponse_SERVING))
 
 	// Watches of both kinds see a claim that is made after they began.
-	nextEvent, stop := iter.Pull2(admin.Watch(ctx, ""))
+	nextEvent, stop := iter.Pull2(admin.Watch(ctx, &lbaasv1.WatchLBsRequest{}))
 	defer stop()
 	_, err, _ := nextEvent()
 	rig.Check(t, err)

@@ -28,7 +28,7 @@ func (c *Cloud) readClassic(ctx context.Context, name string) (model.ELB, error)
 	g.Go(func() (err error) { e, err = c.withProxyPorts(ctx, described[0]); return err })
 	g.Go(func() (err error) { tags, err = c.classicTags(ctx, name); return err })
 	g.Go(func() (err error) { attributes, err = c.classicAttributes(ctx, name); return err })
-	g.Go(func() (err error) { groups, err = c.groupsByID(ctx, described[0].SecurityGroups); return err })
+	g.Go(func() (err error) { groups, err = c.groupsByID(ctx, described[0].Groups); return err })
 	if err := g.Wait(); err != nil {
 		return model.ELB{}, err
 	}
@@ -68,23 +68,32 @@ func (c *Cloud) classicHealth(ctx context.Context, e model.ELB) ([]model.Health,
 }
 
 // describeELBs reads the named ELBs, or all with no names, and keeps the VPC's.
-func (c *Cloud) describeELBs(ctx context.Context, names ...string) ([]types.LoadBalancerDescription, error) {
+func (c *Cloud) describeELBs(ctx context.Context, names ...string) ([]description, error) {
 	pages := elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{LoadBalancerNames: names})
-	return collect(ctx, pages, func(page *elb.DescribeLoadBalancersOutput) []types.LoadBalancerDescription {
-		return model.Filter(page.LoadBalancerDescriptions, func(d types.LoadBalancerDescription) bool {
-			return aws.ToString(d.VPCId) == c.Scope.VPC
-		})
+	return collect(ctx, pages, func(page *elb.DescribeLoadBalancersOutput) (found []description) {
+		for _, d := range page.LoadBalancerDescriptions {
+			if aws.ToString(d.VPCId) == c.Scope.VPC {
+				found = append(found, description{new(c.elbOf(d)), d.BackendServerDescriptions})
+			}
+		}
+		return found
 	})
 }
 
-// withProxyPorts converts a description, and finds out which node ports get the
-// PROXY header. That takes a call only if someone else has named a policy.
-func (c *Cloud) withProxyPorts(ctx context.Context, d types.LoadBalancerDescription) (model.ELB, error) {
+// description is a Classic ELB whose PROXY settings are yet to be made out.
+type description struct {
+	*model.ELB
+	backends []types.BackendServerDescription
+}
+
+// withProxyPorts finds out which node ports get the PROXY header. That takes a
+// call only if someone else has named a policy.
+func (c *Cloud) withProxyPorts(ctx context.Context, d description) (model.ELB, error) {
 	proxies := []string{model.ProxyPolicy}
-	if slices.ContainsFunc(d.BackendServerDescriptions, func(b types.BackendServerDescription) bool {
+	if slices.ContainsFunc(d.backends, func(b types.BackendServerDescription) bool {
 		return model.Without(b.PolicyNames, proxies) != nil
 	}) {
-		reply, err := c.elb.DescribeLoadBalancerPolicies(ctx, &elb.DescribeLoadBalancerPoliciesInput{LoadBalancerName: d.LoadBalancerName})
+		reply, err := c.elb.DescribeLoadBalancerPolicies(ctx, &elb.DescribeLoadBalancerPoliciesInput{LoadBalancerName: &d.Name})
 		if err != nil {
 			return model.ELB{}, err
 		}
@@ -92,8 +101,8 @@ func (c *Cloud) withProxyPorts(ctx context.Context, d types.LoadBalancerDescript
 			proxies = append(proxies, aws.ToString(policy.PolicyName))
 		}
 	}
-	e := c.elbOf(d)
-	for _, backend := range d.BackendServerDescriptions {
+	e := *d.ELB
+	for _, backend := range d.backends {
 		if model.Common(backend.PolicyNames, proxies) != nil {
 			e.ProxyPorts = model.Union(e.ProxyPorts, []int32{aws.ToInt32(backend.InstancePort)})
 		}

@@ -53,7 +53,7 @@ func (c *Cloud) create(ctx context.Context, e model.ELB) (model.ELB, error) {
 	// The reply to a repeated create can lack the address.
 	err = c.patiently(ctx, func() error {
 		described, err := c.describeELBs(ctx, e.Name)
-		for _, d := range model.Map(described, c.elbOf) {
+		for _, d := range described {
 			e.DNSName, e.ZoneID = d.DNSName, d.ZoneID
 		}
 		return err
@@ -93,8 +93,8 @@ func (c *Cloud) moveSubnets(ctx context.Context, lb string, change model.Change)
 		return err
 	}
 	described, _ := c.describeELBs(ctx, lb) // if this fails too, the refusal stands
-	for _, now := range model.Map(described, c.elbOf) {
-		then := model.Observed{ELB: now}
+	for _, now := range described {
+		then := model.Observed{ELB: *now.ELB}
 		if change.Apply(&then); slices.Equal(then.ELB.Subnets, now.Subnets) {
 			return nil
 		}

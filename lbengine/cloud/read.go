@@ -47,7 +47,7 @@ func (c *Cloud) Details(ctx context.Context, outline model.ELB) (e model.ELB, er
 func (c *Cloud) ListELBs(ctx context.Context) ([]model.ELB, error) {
 	return bothKinds(ctx, func(ctx context.Context) ([]model.ELB, error) {
 		described, err := c.describeELBs(ctx)
-		return model.Map(described, c.elbOf), err
+		return model.Map(described, func(d description) model.ELB { return *d.ELB }), err
 	}, func(ctx context.Context) ([]model.ELB, error) { return c.describeNLBs(ctx) })
 }
 

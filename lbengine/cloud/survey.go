@@ -22,7 +22,7 @@ type Survey struct {
 // given instances. It fails unless all of that succeeds.
 func (c *Cloud) Survey(ctx context.Context, known map[string]model.Locator, instances []string) (Survey, error) {
 	var (
-		survey = Survey{ELBs: map[string]model.ELB{}}
+		survey Survey
 		elbs   []model.ELB
 	)
 	wanted := func(e model.ELB) bool {
@@ -44,8 +44,11 @@ func (c *Cloud) Survey(ctx context.Context, known map[string]model.Locator, inst
 	}
 
 	groups := groupEntries(survey.Groups)
-	for _, e := range model.Filter(elbs, wanted) {
-		if e.NLB && usesNodeGroups(e) {
+	survey.ELBs = make(map[string]model.ELB, len(elbs))
+	for _, e := range elbs {
+		if !wanted(e) {
+			continue
+		} else if e.NLB && usesNodeGroups(e) {
 			e.NodeGroups = survey.Groups
 		} else if e.NLB {
 			e.NodeGroups = model.Map(e.Groups, func(id string) model.Group { return groups[id].value })
@@ -60,20 +63,17 @@ func (c *Cloud) surveyClassic(ctx context.Context, wanted func(model.ELB) bool) 
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(described))
-	for i, d := range described {
-		names[i] = deref(d.LoadBalancerName)
-	}
-	tags, err := c.classicTags(ctx, names...)
+	tags, err := c.classicTags(ctx, model.Map(described, func(d description) string { return d.Name })...)
 	if err != nil {
 		return nil, err
 	}
-	for i, name := range names {
-		if tags[name] == nil || !wanted(model.ELB{Name: name, Tags: tags[name]}) {
+	elbs = make([]model.ELB, 0, len(described))
+	for _, d := range described {
+		if d.Tags = tags[d.Name]; d.Tags == nil || !wanted(*d.ELB) {
 			continue
 		}
-		e, err := c.withProxyPorts(ctx, described[i])
-		if e.Tags = tags[name]; err == nil {
+		e, err := c.withProxyPorts(ctx, d)
+		if err == nil {
 			elbs = append(elbs, e)
 		} else if !is(elbNotFound)(err) {
 			return nil, err

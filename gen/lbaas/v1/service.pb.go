@@ -348,10 +348,12 @@ type EnsureLBRequest struct {
 	Etag string `protobuf:"bytes,14,opt,name=etag,proto3" json:"etag,omitempty"`
 	// The UID of the caller's kube-system namespace. The first one sent binds the
 	// cluster's name; any other is refused until RebindCluster.
-	ClusterUid    string   `protobuf:"bytes,15,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
-	Adoption      Adoption `protobuf:"varint,16,opt,name=adoption,proto3,enum=lbaas.v1.Adoption" json:"adoption,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ClusterUid string   `protobuf:"bytes,15,opt,name=cluster_uid,json=clusterUid,proto3" json:"cluster_uid,omitempty"`
+	Adoption   Adoption `protobuf:"varint,16,opt,name=adoption,proto3,enum=lbaas.v1.Adoption" json:"adoption,omitempty"`
+	// Leaves `lb.instanceIds` out of the reply, most of which they are in a large cluster.
+	OmitInstanceIds bool `protobuf:"varint,17,opt,name=omit_instance_ids,json=omitInstanceIds,proto3" json:"omit_instance_ids,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *EnsureLBRequest) Reset() {
@@ -494,6 +496,13 @@ func (x *EnsureLBRequest) GetAdoption() Adoption {
 		return x.Adoption
 	}
 	return Adoption_ADOPTION_UNSPECIFIED
+}
+
+func (x *EnsureLBRequest) GetOmitInstanceIds() bool {
+	if x != nil {
+		return x.OmitInstanceIds
+	}
+	return false
 }
 
 // Port is one port of a Service.
@@ -1312,9 +1321,11 @@ func (x *ListLBsResponse) GetNextPageToken() string {
 type WatchLBsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Default: all clusters.
-	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// As in EnsureLBRequest.
+	OmitInstanceIds bool `protobuf:"varint,2,opt,name=omit_instance_ids,json=omitInstanceIds,proto3" json:"omit_instance_ids,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *WatchLBsRequest) Reset() {
@@ -1352,6 +1363,13 @@ func (x *WatchLBsRequest) GetCluster() string {
 		return x.Cluster
 	}
 	return ""
+}
+
+func (x *WatchLBsRequest) GetOmitInstanceIds() bool {
+	if x != nil {
+		return x.OmitInstanceIds
+	}
+	return false
 }
 
 // WatchLBsResponse is one event.
@@ -4143,7 +4161,7 @@ var File_lbaas_v1_service_proto protoreflect.FileDescriptor
 
 const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xa8\x05\n" +
+	"\x16lbaas/v1/service.proto\x12\blbaas.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17lbaas/v1/settings.proto\x1a\x15lbaas/v1/tokens.proto\"\xd4\x05\n" +
 	"\x0fEnsureLBRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -4162,7 +4180,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\x04etag\x18\x0e \x01(\tR\x04etag\x12\x1f\n" +
 	"\vcluster_uid\x18\x0f \x01(\tR\n" +
 	"clusterUid\x12.\n" +
-	"\badoption\x18\x10 \x01(\x0e2\x12.lbaas.v1.AdoptionR\badoption\x1a>\n" +
+	"\badoption\x18\x10 \x01(\x0e2\x12.lbaas.v1.AdoptionR\badoption\x12*\n" +
+	"\x11omit_instance_ids\x18\x11 \x01(\bR\x0fomitInstanceIds\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"g\n" +
@@ -4230,9 +4249,10 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"Y\n" +
 	"\x0fListLBsResponse\x12\x1e\n" +
 	"\x03lbs\x18\x01 \x03(\v2\f.lbaas.v1.LBR\x03lbs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"+\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"W\n" +
 	"\x0fWatchLBsRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"\xb8\x01\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12*\n" +
+	"\x11omit_instance_ids\x18\x02 \x01(\bR\x0fomitInstanceIds\"\xb8\x01\n" +
 	"\x10WatchLBsResponse\x123\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1f.lbaas.v1.WatchLBsResponse.TypeR\x04type\x12\x1c\n" +
 	"\x02lb\x18\x02 \x01(\v2\f.lbaas.v1.LBR\x02lb\"Q\n" +
