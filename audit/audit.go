@@ -6,6 +6,8 @@ package audit
 import (
 	"context"
 	"slices"
+
+	"go.opentelemetry.io/otel/trace"
 )
 
 // Call is one call to the API.
@@ -23,6 +25,9 @@ type Cause struct {
 	Calls   []string
 	LBs     []string
 	Changes []string
+	// Spans are the sampled ones that wait for it. They carry a trace across the
+	// queues that a context does not cross.
+	Spans []trace.SpanContext
 }
 
 type (
@@ -47,7 +52,7 @@ func CallOf(ctx context.Context) *Call {
 func Because(ctx context.Context, causes ...Cause) context.Context {
 	all := CauseOf(ctx)
 	for _, c := range causes {
-		all = Cause{slices.Concat(all.Calls, c.Calls), slices.Concat(all.LBs, c.LBs), slices.Concat(all.Changes, c.Changes)}
+		all = Cause{slices.Concat(all.Calls, c.Calls), slices.Concat(all.LBs, c.LBs), slices.Concat(all.Changes, c.Changes), slices.Concat(all.Spans, c.Spans)}
 	}
 	return context.WithValue(ctx, causeKey{}, all)
 }
@@ -57,6 +62,9 @@ func CauseOf(ctx context.Context) Cause {
 	cause, ok := ctx.Value(causeKey{}).(Cause)
 	if id := CallOf(ctx).ID; !ok && id != "" {
 		cause.Calls = []string{id}
+	}
+	if span := trace.SpanContextFromContext(ctx); span.IsSampled() {
+		cause.Spans = []trace.SpanContext{span}
 	}
 	return cause
 }

@@ -1,7 +1,9 @@
 package lbengine
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/lbaas-project/lbaas/audit"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
@@ -15,7 +17,8 @@ type balancer struct {
 
 	// Guarded by Engine.mu.
 	snapshot
-	inbox inbox
+	inbox    inbox
+	editedAt time.Time // of the first edit that AWS has yet to accept
 
 	// Only the LB's worker uses this, and the queue runs one at a time.
 	memory memory
@@ -49,7 +52,7 @@ type inbox struct {
 	cluster string // who pays for the calls
 	reading *reading
 	written []model.Change // by an admin, past the worker
-	calls   []string       // ids, for the audit log
+	causes  []audit.Cause  // the calls, for the audit log and traces
 	waiters []chan<- outcome
 }
 
@@ -67,7 +70,7 @@ type outcome struct {
 func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan outcome {
 	done := make(chan outcome, 1)
 	b.inbox.waiters = append(b.inbox.waiters, done)
-	b.inbox.cluster, b.inbox.calls = cluster, append(b.inbox.calls, audit.CauseOf(ctx).Calls...)
+	b.inbox.cluster, b.inbox.causes = cluster, append(b.inbox.causes, audit.CauseOf(ctx))
 	b.site.queue.Add(b.Name)
 	return done
 }
@@ -76,7 +79,7 @@ func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan
 // needs e.mu, released with unlock.
 func (e *Engine) edit(b *balancer, next share.Party) {
 	e.ledger.save(b, next)
-	b.inbox.edited, b.pending = true, true
+	b.inbox.edited, b.pending, b.editedAt = true, true, cmp.Or(b.editedAt, time.Now())
 	b.site.queue.Forget(b.Name)
 	e.publish(b.Party)
 }

@@ -8,6 +8,7 @@ import (
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
+	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 // maxEvents is how many an LB keeps. The audit log has the rest.
@@ -61,13 +62,18 @@ func (p *pass) events(before, after model.Problems) []event {
 	return events
 }
 
-func (s *site) logEvents(lb string, events []event) {
+func (p *pass) logEvents(lb string, events []event) {
+	var calls []string
+	for _, cause := range p.inbox.causes {
+		calls = append(calls, cause.Calls...)
+	}
 	for _, ev := range events {
-		log := s.log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail)
+		log := p.log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail, "calls", calls)
 		switch ev.Type {
 		case lbaasv1.Event_TYPE_PROBLEM:
 			log.Warn("problem")
 		case lbaasv1.Event_TYPE_REPAIR:
+			telemetry.Repairs.WithLabelValues(p.scope.String()).Inc()
 			log.Info("repaired drift")
 		default:
 			log.Info("changed AWS")

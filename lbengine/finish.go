@@ -34,6 +34,7 @@ func (p *pass) finish() {
 		next.Settled = memory.trusted && p.last.Steps == nil && next.ELB.Exists() && (next.Settled || !b.inbox.edited)
 	}
 	b.pending = b.inbox.edited
+	p.noteConvergence()
 	p.ledger.save(b, next)
 
 	waiters := p.inbox.waiters

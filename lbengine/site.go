@@ -39,6 +39,7 @@ type site struct {
 	// Guarded by Engine.mu.
 	access    model.Access
 	inventory inventory
+	swept     time.Time // when the last good sweep began
 	lbs       map[string]*balancer
 	// deleted holds when ELBs were deleted. A listing that lags behind would offer
 	// them for reuse, so their records outlast them for a while.

@@ -117,6 +117,7 @@ func (s *site) sweep(ctx context.Context, turn []string) error {
 	first := s.inventory.byOwner == nil
 	s.ledger.expire(s, began.Add(-listingLag))
 	s.takeInventory(survey)
+	s.swept = began
 	for _, name := range model.Without(slices.Collect(maps.Keys(held)), turn) {
 		s.handOut(name, outline(name), first)
 	}

@@ -49,23 +49,27 @@ func (s snapshot) view(key model.ClaimKey) *lbaasv1.LB {
 	if s.ELB.DNSName != model.NewAddress {
 		lb.DnsName = s.ELB.DNSName
 	}
-	switch failing := problems.Err() != nil; {
-	case !live:
-		lb.State = lbaasv1.State_STATE_DELETING
-	case s.pending:
-		lb.State = lbaasv1.State_STATE_PENDING
-	case s.Paused || claim.Restored:
-		lb.State = lbaasv1.State_STATE_PAUSED
-	case !s.ELB.Exists():
-		lb.State = lbaasv1.State_STATE_FAILED
-	case failing:
-		lb.State = lbaasv1.State_STATE_DEGRADED
-	case held:
-		lb.State = lbaasv1.State_STATE_HELD
-	default:
-		lb.State = lbaasv1.State_STATE_READY
-	}
+	lb.State = s.stateOf(claim, live, held)
 	return lb
+}
+
+func (s snapshot) stateOf(claim model.Claim, live, held bool) lbaasv1.State {
+	switch {
+	case !live:
+		return lbaasv1.State_STATE_DELETING
+	case s.pending:
+		return lbaasv1.State_STATE_PENDING
+	case s.Paused || claim.Restored:
+		return lbaasv1.State_STATE_PAUSED
+	case !s.ELB.Exists():
+		return lbaasv1.State_STATE_FAILED
+	case s.problemsOf(claim).Err() != nil:
+		return lbaasv1.State_STATE_DEGRADED
+	case held:
+		return lbaasv1.State_STATE_HELD
+	default:
+		return lbaasv1.State_STATE_READY
+	}
 }
 
 // roster is the part of a view that is the same for all of an LB's claims. Views

@@ -48,7 +48,9 @@ func (s *site) reconcile(name string) {
 	p.wishes = s.wishesOf(b.Party)
 	durable := s.unlock()
 
-	ctx := audit.Because(cloud.OnBehalfOf(s.work, p.inbox.cluster), audit.Cause{Calls: p.inbox.calls, LBs: []string{name}})
+	ctx := audit.Because(cloud.OnBehalfOf(s.work, p.inbox.cluster), append(p.inbox.causes, audit.Cause{LBs: []string{name}})...)
+	ctx, span := traced(ctx, name)
+	defer span.End()
 	if durable.Wait(ctx) != nil {
 		return // the engine is stopping
 	}

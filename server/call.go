@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -19,6 +21,7 @@ import (
 	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/server/auth"
+	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 const (
@@ -28,6 +31,8 @@ const (
 	peerHeader = "lbaas-peer"
 	// unpaidHeader marks a call of the gateway that its caller's budget has yet to pay for.
 	unpaidHeader = "lbaas-unpaid"
+	// idHeader tells a caller the id that its call has in the logs.
+	idHeader = "lbaas-request-id"
 )
 
 var errTokenEnded = status.Error(codes.Unauthenticated, "the token has expired or been revoked; call again with a valid one")
@@ -39,6 +44,7 @@ type call struct {
 	ctx     context.Context
 	method  string
 	began   time.Time
+	span    trace.Span // once the caller is let in, so that strangers cannot fill the collector
 	peer    string
 	who     auth.Identity
 	budget  *budget
@@ -61,16 +67,19 @@ func (g *guard) serve(ctx context.Context, method string, handle func(*call) err
 	from, _ := peer.FromContext(ctx)
 	c, viaREST := g.newCall(method, forwardedPeer(from.Addr.String(), header(forwardedHeader))), from.Addr.Network() == pipeNetwork
 	if viaREST {
-		c.peer = header(peerHeader)
+		c.peer, c.ID = header(peerHeader), cmp.Or(header(idHeader), c.ID)
 	} else if g.opts.Sandbox != nil {
 		_ = grpc.SetHeader(ctx, metadata.Pairs(sandboxHeader, "true")) // fails only if the call is over
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			g.opts.Log.Error("a call panicked", "call", c.ID, "cause", cause, "stack", string(debug.Stack()))
+			g.opts.Log.Error("a call panicked", "id", c.ID, "cause", cause, "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the server hit a bug; see its log")
 		}
-		err = statusOf(err)
+		if err = statusOf(err); err != nil {
+			// A header would stop a gRPC client from trying again.
+			_ = grpc.SetTrailer(ctx, metadata.Pairs(idHeader, c.ID))
+		}
 		g.record(c, err)
 	}()
 
@@ -93,6 +102,7 @@ func (g *guard) serve(ctx context.Context, method string, handle func(*call) err
 		return err
 	}
 
+	ctx, c.span = telemetry.Begin(ctx, method[1:], header)
 	ctx, cancel := context.WithCancelCause(audit.WithCall(context.WithValue(ctx, identityKey{}, c.who), &c.Call))
 	defer cancel(nil)
 	tokenEnded := func() { cancel(errTokenEnded) }
@@ -105,6 +115,11 @@ func (g *guard) serve(ctx context.Context, method string, handle func(*call) err
 		return errTokenEnded
 	}
 	return err
+}
+
+// sendID puts the call's id among the headers of its reply.
+func (c *call) sendID() {
+	_ = grpc.SetHeader(c.ctx, metadata.Pairs(idHeader, c.ID)) // fails only if the call is over
 }
 
 // read takes in a request as bytes, and decodes it only if it is within limits.

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/lbaas-project/lbaas/replica"
+	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 // forwardedHeader has the address of a follower's client.
@@ -88,6 +89,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	leader, current := f.replica.Leader()
 	// Two replicas can each take the other for the leader, for a moment.
 	if leader == (replica.Address{}) || req.Header.Get(forwardedHeader) != "" {
+		telemetry.Forwarded.WithLabelValues("no_leader").Inc()
 		f.refuse(w, req, errNoLeader)
 		return
 	}
@@ -96,6 +98,8 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	defer context.AfterFunc(current, cancel)() // a frozen leader would never answer
 	defer context.AfterFunc(f.closing, cancel)()
 
+	outcome := "ok"
+	defer func() { telemetry.Forwarded.WithLabelValues(outcome).Inc() }()
 	proxy := httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = f.scheme, f.address(leader)
@@ -107,7 +111,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		ModifyResponse: f.amend,
 		ErrorLog:       slog.NewLogLogger(f.log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if ctx.Err() != nil {
+			if outcome = "failed"; ctx.Err() != nil {
 				f.refuse(w, req, errLeaderEnded)
 			} else {
 				f.refuse(w, req, fmt.Errorf("forwarding to the leader at %s: %w; try again", f.address(leader), err))
@@ -125,7 +129,7 @@ func moveStatusToTrailer(reply *http.Response) error {
 	}
 	reply.Trailer = http.Header{}
 	for key, values := range reply.Header {
-		if strings.HasPrefix(key, "Grpc-") {
+		if strings.HasPrefix(key, "Grpc-") || strings.EqualFold(key, idHeader) {
 			reply.Trailer[key] = values
 			delete(reply.Header, key)
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
@@ -18,6 +19,7 @@ import (
 	"github.com/lbaas-project/lbaas/gen"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/server/status"
+	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 // pipeNetwork is the network of the gateway's calls, and of no one else's.
@@ -52,7 +54,7 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 	api := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, newJSON()),
 		runtime.SetQueryParameterParser(strictQuery{}),
-		runtime.WithIncomingHeaderMatcher(none), // Authorization is passed on all the same
+		runtime.WithIncomingHeaderMatcher(traceHeaders), // Authorization is passed on all the same
 		runtime.WithOutgoingHeaderMatcher(none),
 		// Otherwise a form-encoded POST, which is what curl -d sends, is taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
@@ -69,6 +71,7 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, gen.OpenAPI)
 	})
+	addMetrics(mux, g.opts)
 	addProbes(mux, func() bool {
 		reply, _ := healthy.Check(context.Background(), &healthv1.HealthCheckRequest{})
 		return reply.GetStatus() == healthv1.HealthCheckResponse_SERVING
@@ -87,6 +90,10 @@ func addProbes(mux *http.ServeMux, ready func() bool, whyNot string) {
 	})
 }
 
+func traceHeaders(key string) (string, bool) {
+	return key, strings.EqualFold(key, telemetry.TraceParent) || strings.EqualFold(key, telemetry.TraceState)
+}
+
 // handOver tells a REST request that it is decoded and on its way to gRPC.
 func handOver(ctx context.Context) context.Context {
 	r, ok := ctx.Value(exchangeKey{}).(*exchange)
@@ -95,5 +102,5 @@ func handOver(ctx context.Context) context.Context {
 	}
 	r.handedOver = true
 	r.doneReading()
-	return metadata.AppendToOutgoingContext(ctx, peerHeader, r.peer)
+	return metadata.AppendToOutgoingContext(ctx, peerHeader, r.peer, idHeader, r.id)
 }

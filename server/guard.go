@@ -100,6 +100,9 @@ func (g *guard) unary(method string, handler grpc.MethodHandler) grpc.MethodHand
 	return func(service any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 		err = g.serve(ctx, method, func(c *call) (err error) {
 			reply, err = handler(service, c.ctx, func(req any) error { return c.read(req, receive) }, nil)
+			if err == nil {
+				c.sendID()
+			}
 			return err
 		})
 		return reply, err
@@ -114,6 +117,7 @@ func (g *guard) stream(method string, desc grpc.StreamDesc) grpc.StreamHandler {
 				return err
 			}
 			defer release()
+			c.sendID()
 			return desc.Handler(service, guardedStream{stream, c, desc.ClientStreams})
 		})
 	}

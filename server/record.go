@@ -22,6 +22,7 @@ var refusals = []codes.Code{codes.Unauthenticated, codes.PermissionDenied, codes
 // record puts a change or a refusal in the audit log, and among its LB's events.
 func (g *guard) record(c *call, err error) {
 	outcome := status.Convert(err)
+	g.observe(c, outcome.Code())
 	r, _ := c.request.(interface{ GetDryRun() bool })
 	dryRun := r != nil && r.GetDryRun()
 	refused := err != nil && (!c.allowed || !tookEffect(outcome))

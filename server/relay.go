@@ -96,6 +96,7 @@ func (r *Relay) resume() error {
 
 	pages := http.NewServeMux()
 	addProbes(pages, r.ready, "no leader is known")
+	addMetrics(pages, r.opts)
 	pages.Handle("/", r.forwardREST(ctx))
 	r.serveUntil(ctx, newHTTP(pages, r.opts.Log), secure(restListener, r.opts.TLS, "http/1.1"))
 	return nil

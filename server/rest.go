@@ -17,7 +17,7 @@ import (
 type exchange struct {
 	http.ResponseWriter
 
-	peer        string
+	peer, id    string
 	doneReading func()
 	handedOver  bool // to gRPC, which records the outcome
 	status      int
@@ -36,6 +36,8 @@ func (g *guard) rest(gateway *runtime.ServeMux) http.Handler {
 		path, _, _ := strings.Cut(r.URL.Path, "lbaas_")
 		peer := forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
 		c, x := g.newCall(clip(r.Method+" "+path, 256), peer), &exchange{ResponseWriter: w, peer: peer}
+		x.id = c.ID
+		w.Header().Set(idHeader, c.ID)
 		err := g.admit(c, x, r, gateway)
 		if err != nil {
 			runtime.HTTPError(r.Context(), gateway, newJSON(), x, r, err)

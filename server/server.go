@@ -43,6 +43,8 @@ type Options struct {
 	// CallRate is how many calls a second a cluster or a read-only token may make.
 	CallRate   float64
 	Log, Audit *slog.Logger
+	// Metrics, if set, answers at /metrics. It does not pass the guard.
+	Metrics http.Handler
 	// Sandbox is set if the engine works on a stand-in for AWS. It returns the
 	// local address that stands for a listener. Every reply is then labelled.
 	Sandbox func(elb string, port int32) (string, bool)

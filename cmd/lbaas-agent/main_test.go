@@ -19,6 +19,7 @@ func TestAgentLinksNothingOfTheServer(t *testing.T) {
 	}
 	for _, banned := range []string{
 		"github.com/aws/", "go.etcd.io/", module + "lbengine", module + "server", module + "store", module + "gen/lbaas/store", module + "sandbox",
+		module + "telemetry", module + "doctor", "go.opentelemetry.io/otel/sdk", "go.opentelemetry.io/otel/exporters",
 	} {
 		if i := slices.IndexFunc(linked, func(pkg string) bool { return strings.HasPrefix(pkg, banned) }); i >= 0 {
 			t.Errorf("the agent links %s", linked[i])

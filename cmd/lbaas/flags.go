@@ -31,6 +31,7 @@ type config struct {
 	sweepInterval      time.Duration
 	rateScale          float64
 	logLevel           slog.Level
+	logFormat          string
 }
 
 func serveCommand() *cobra.Command {
@@ -66,6 +67,7 @@ AWS account, and works on a local stand-in instead.`,
 	f.DurationVar(&c.sweepInterval, "sweep-interval", time.Minute, "time between searches for drift")
 	f.Float64Var(&c.rateScale, "aws-rate-scale", 1, "multiplies AWS's documented request rates, for raised limits and stand-ins")
 	f.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
+	f.StringVar(&c.logFormat, "log-format", "text", "`format` of the log: text or json")
 	c.etcd.addFlags(f)
 	f.StringVar(&c.advertiseHost, "advertise-host", "", "with --etcd: the `name` or IP address at which other replicas reach this one (default: the one it listens on)")
 	f.StringVar(&c.replicaCAFile, "replica-ca-file", "", "with --etcd and TLS: PEM `file` of the authority for the replicas' certificates (default: the system's)")
@@ -77,6 +79,7 @@ var deploymentName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 func (c *config) check() (err error) {
 	c.vpc, c.advertiseHost = strings.TrimSpace(c.vpc), strings.Trim(c.advertiseHost, " []")
+	c.logFormat = strings.ToLower(strings.TrimSpace(c.logFormat))
 	switch {
 	case c.vpc == "" && !c.sandbox:
 		return errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
@@ -88,6 +91,8 @@ func (c *config) check() (err error) {
 		return fmt.Errorf("--advertise-host %q will not do; give a name or an IP address, with no scheme or port", c.advertiseHost)
 	case c.replicaCAFile != "" && c.tlsCert == "":
 		return errors.New("--replica-ca-file needs --tls-cert and --tls-key, as replicas use TLS only if they serve it")
+	case c.logFormat != "text" && c.logFormat != "json":
+		return fmt.Errorf("--log-format %q is not known; use text or json", c.logFormat)
 	case !(c.callRate > 0):
 		return fmt.Errorf("--call-rate %g is not positive; give a rate such as 200", c.callRate)
 	case c.sweepInterval <= 0:

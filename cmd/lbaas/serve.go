@@ -20,6 +20,7 @@ import (
 	"github.com/lbaas-project/lbaas/server/auth"
 	"github.com/lbaas-project/lbaas/store"
 	"github.com/lbaas-project/lbaas/store/bolt"
+	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 // daemon is what a server has for as long as its process lasts.
@@ -36,10 +37,12 @@ type daemon struct {
 // serve wires the store, AWS, the engine and the server together, and runs them
 // until ctx ends.
 func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
-	log := slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: c.logLevel}))
-	if c.sandbox {
-		log = log.With("sandbox", true)
+	log := c.logger(stderr)
+	flush, err := startTracing(ctx, log)
+	if err != nil {
+		return err
 	}
+	defer flush()
 	lock, err := c.lock()
 	if err != nil {
 		return err
@@ -57,6 +60,11 @@ func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 	if d.key, err = c.secret(filepath.Join(c.stateDir(), "server.key")); err != nil {
 		return err
 	}
+	metricsToken, err := ownSecret(filepath.Join(c.dataDir, "metrics.token"))
+	if err != nil {
+		return err
+	}
+	d.api.Metrics = telemetry.Handler(metricsToken)
 	if c.tlsCert != "" {
 		if d.api.TLS, err = server.TLSFromFiles(c.tlsCert, c.tlsKey, log); err != nil {
 			return err
@@ -77,6 +85,18 @@ func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 		return d.runReplica(ctx)
 	}
 	return d.runAlone(ctx)
+}
+
+func (c *config) logger(w io.Writer) *slog.Logger {
+	opts := &slog.HandlerOptions{Level: c.logLevel}
+	log := slog.New(slog.NewTextHandler(w, opts))
+	if c.logFormat == "json" {
+		log = slog.New(slog.NewJSONHandler(w, opts))
+	}
+	if c.sandbox {
+		return log.With("sandbox", true)
+	}
+	return log
 }
 
 // runAlone runs one engine, on the store in the data directory.
@@ -120,7 +140,7 @@ func (d *daemon) runAlone(ctx context.Context) error {
 
 // lead runs an engine on a store, and has offer serve it, until ctx ends.
 func (d *daemon) lead(ctx context.Context, aws *cloud.Cloud, db store.Store, offer func(context.Context, *lbengine.Engine, server.Options) error) (err error) {
-	api := d.api
+	api, db := d.api, meteredStore{db}
 	api.Store = db
 	if api.Keyring, err = auth.Open(ctx, db, d.adminToken); err != nil {
 		return err
@@ -131,6 +151,7 @@ func (d *daemon) lead(ctx context.Context, aws *cloud.Cloud, db store.Store, off
 	if err != nil {
 		return err
 	}
+	defer reportTerm(engine)()
 	// The engine outlives the server, so that calls under way get their answers.
 	g, serving := errgroup.WithContext(ctx)
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))

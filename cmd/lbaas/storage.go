@@ -66,12 +66,17 @@ func (s *storage) lock() (io.Closer, error) {
 
 // secret returns the random text in a file, which a single server writes the first time.
 func (s *storage) secret(path string) (string, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && s.etcd.used() {
+		return "", fmt.Errorf("%s is missing, and every replica needs the same one; copy another's or, for the first, make it with `lbaas secret`", path)
+	}
+	return ownSecret(path)
+}
+
+// ownSecret is for a file that replicas need not share, and so each can write.
+func ownSecret(path string) (string, error) {
 	const shortest = 16
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if s.etcd.used() {
-			return "", fmt.Errorf("%s is missing, and every replica needs the same one; copy another's or, for the first, make it with `lbaas secret`", path)
-		}
 		data = []byte(rand.Text() + rand.Text() + "\n")
 		err = renameio.WriteFile(path, data, 0o600)
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -96,7 +97,7 @@ func (c *Cloud) In(scope model.Scope, role model.Role) *Cloud {
 	paced.account = scope.Account
 	cfg := c.config.Copy()
 	cfg.Region = scope.Region
-	cfg.APIOptions = slices.Concat([]func(*middleware.Stack) error{paced.install}, cfg.APIOptions)
+	cfg.APIOptions = slices.Concat([]func(*middleware.Stack) error{paced.install, meter{strings.TrimSuffix(scope.String(), "/")}.install}, cfg.APIOptions)
 	id := &identity{own: cfg}
 	id.assume(role, c.Deployment)
 	cfg.Credentials = id
