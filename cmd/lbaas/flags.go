@@ -77,14 +77,21 @@ AWS account, and works on a local stand-in instead.`,
 // The name goes into tags and the names of groups, which must not start with sg-.
 var deploymentName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
+var errNoVPC = errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
+
+func checkDeployment(name string) error {
+	if !deploymentName.MatchString(name) || strings.HasPrefix(name+"-", "sg-") {
+		return fmt.Errorf("--deployment %q will not do; use up to 63 lower-case letters, digits and hyphens, not starting with sg-", name)
+	}
+	return nil
+}
+
 func (c *config) check() (err error) {
 	c.vpc, c.advertiseHost = strings.TrimSpace(c.vpc), strings.Trim(c.advertiseHost, " []")
 	c.logFormat = strings.ToLower(strings.TrimSpace(c.logFormat))
 	switch {
 	case c.vpc == "" && !c.sandbox:
-		return errors.New("--vpc is missing; name the VPC for the load balancers, or try lbaas without AWS with --sandbox")
-	case !deploymentName.MatchString(c.deployment) || strings.HasPrefix(c.deployment+"-", "sg-"):
-		return fmt.Errorf("--deployment %q will not do; use up to 63 lower-case letters, digits and hyphens, not starting with sg-", c.deployment)
+		return errNoVPC
 	case (c.tlsCert == "") != (c.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together; give both")
 	case strings.ContainsAny(c.advertiseHost, ":/ ") && net.ParseIP(c.advertiseHost) == nil:
@@ -99,6 +106,9 @@ func (c *config) check() (err error) {
 		return fmt.Errorf("--sweep-interval %s is not positive; give a time such as 60s", c.sweepInterval)
 	case !(c.rateScale > 0 && c.rateScale <= math.MaxInt32):
 		return fmt.Errorf("--aws-rate-scale %g is out of range; give a positive factor such as 2", c.rateScale)
+	}
+	if err := checkDeployment(c.deployment); err != nil {
+		return err
 	}
 	if c.elbSecurityGroup != "" {
 		if c.elbSecurityGroup, err = spec.GroupID(c.elbSecurityGroup); err != nil {

@@ -3,6 +3,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ import (
 // Options says where to work.
 type Options struct {
 	VPC        string
+	Region     string // if set, in place of the configured one
 	Deployment model.Deployment
 	// RateScale multiplies AWS's documented request rates.
 	RateScale float64
@@ -69,6 +71,15 @@ type Cloud struct {
 
 // Connect checks the credentials and the VPC.
 func Connect(ctx context.Context, opts Options) (*Cloud, error) {
+	c, err := Identify(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.CheckVPC(ctx)
+}
+
+// Identify checks only the credentials.
+func Identify(ctx context.Context, opts Options) (*Cloud, error) {
 	cfg, err := configure(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -78,8 +89,7 @@ func Connect(ctx context.Context, opts Options) (*Cloud, error) {
 		return nil, fmt.Errorf("checking the AWS credentials: %w", err)
 	}
 	server := Cloud{Deployment: opts.Deployment, config: cfg, pacer: pacer{scale: opts.RateScale, buckets: &registry[allowance, *bucket]{}}}
-	c := server.In(model.Scope{Account: aws.ToString(caller.Account), Region: cfg.Region, VPC: opts.VPC}, model.Role{})
-	return c, c.CheckVPC(ctx)
+	return server.In(model.Scope{Account: aws.ToString(caller.Account), Region: cfg.Region, VPC: opts.VPC}, model.Role{}), nil
 }
 
 // CheckVPC shows that the scope can be reached.
@@ -127,7 +137,7 @@ func configure(ctx context.Context, opts Options) (aws.Config, error) {
 	var cfg aws.Config
 	if s := opts.StandIn; s != nil {
 		cfg = aws.Config{
-			Region:       s.Region,
+			Region:       cmp.Or(opts.Region, s.Region),
 			BaseEndpoint: &s.URL,
 			Credentials:  credentials.NewStaticCredentialsProvider("sandbox", "sandbox", ""),
 			HTTPClient:   client,
@@ -137,7 +147,7 @@ func configure(ctx context.Context, opts Options) (aws.Config, error) {
 		}
 	} else {
 		var err error
-		if cfg, err = config.LoadDefaultConfig(ctx, config.WithHTTPClient(client)); err != nil {
+		if cfg, err = config.LoadDefaultConfig(ctx, config.WithHTTPClient(client), config.WithRegion(opts.Region)); err != nil {
 			return aws.Config{}, fmt.Errorf("loading the AWS configuration: %w", err)
 		}
 		if cfg.Region == "" {

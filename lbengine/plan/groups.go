@@ -7,8 +7,8 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// ruleQuota is AWS's default limit on the rules of a group.
-const ruleQuota = 60
+// RuleQuota is AWS's default limit on the rules of a group.
+const RuleQuota = 60
 
 // FrontIsGlue reports whether nodes must admit the LB's front group, because
 // the ELB has no slot left for the backend group.
@@ -58,11 +58,11 @@ func (p *planner) frontRules(last Steps) Steps {
 	revoke := model.Filter(front.Rules, func(r model.Rule) bool { return slices.Contains(unwanted, r.Bare()) })
 
 	// A group that is over the default quota shows that the quota was raised.
-	fits := len(wanted) <= ruleQuota && len(present) <= ruleQuota
+	fits := len(wanted) <= RuleQuota && len(present) <= RuleQuota
 	for len(grant)+len(revoke) > 0 {
 		n := len(grant)
 		if fits {
-			n = min(n, ruleQuota-len(p.Result.Front.Rules))
+			n = min(n, RuleQuota-len(p.Result.Front.Rules))
 		}
 		if n > 0 {
 			last = p.add(model.Grant{Group: front.ID, Rules: grant[:n]}, last)
@@ -70,7 +70,7 @@ func (p *planner) frontRules(last Steps) Steps {
 		}
 		n = len(revoke)
 		if len(grant) > 0 {
-			n = min(n, len(grant), ruleQuota/10)
+			n = min(n, len(grant), RuleQuota/10)
 		}
 		if n > 0 {
 			last = p.add(model.Revoke{Group: front.ID, Rules: revoke[:n]}, last)

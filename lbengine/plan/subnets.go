@@ -61,10 +61,11 @@ func choose(want model.Desired, vpc []model.Subnet, current []string) ([]model.S
 			model.List(subnetIDs(suitable)), minFreeAddresses)
 	}
 	return nil, model.Problemf(model.Conflict, "subnets", "the VPC has none for an %s load balancer; tag one in each zone %s, or name them in aws-load-balancer-subnets",
-		model.Scheme(want.Internal), roleTag(want.Internal))
+		model.Scheme(want.Internal), RoleTag(want.Internal))
 }
 
-func roleTag(internal bool) string {
+// RoleTag returns the tag that marks the subnets for a scheme.
+func RoleTag(internal bool) string {
 	if internal {
 		return "kubernetes.io/role/internal-elb"
 	}
@@ -77,7 +78,7 @@ func roleTag(internal bool) string {
 func candidates(want model.Desired, vpc []model.Subnet, current []string) []model.Subnet {
 	clusters := model.Map(want.Owners, func(k model.ClaimKey) string { return k.Cluster })
 	owners := func(s model.Subnet) bool { return model.Common(s.Tags.Clusters(), clusters) != nil }
-	tagged := func(s model.Subnet) bool { _, ok := s.Tags[roleTag(want.Internal)]; return ok }
+	tagged := func(s model.Subnet) bool { _, ok := s.Tags[RoleTag(want.Internal)]; return ok }
 	reachable := func(s model.Subnet) bool { return want.Internal || s.Public }
 
 	var suitable []model.Subnet

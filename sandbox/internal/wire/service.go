@@ -137,6 +137,9 @@ func (r *Request) Run(tx *world.Tx) (result any, err error) {
 	if !ok {
 		return nil, Errorf("InvalidAction", "The sandbox does not serve the action %q in this API version.", r.Action)
 	}
+	if err := r.dryRun(); err != nil {
+		return nil, err
+	}
 	return action(tx, r)
 }
 
