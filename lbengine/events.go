@@ -1,9 +1,10 @@
 package lbengine
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
@@ -14,10 +15,12 @@ import (
 // maxEvents is how many an LB keeps. The audit log has the rest.
 const maxEvents = 24
 
+// event is an lbaasv1.Event in half the memory.
 type event struct {
-	*lbaasv1.Event
-
-	cluster string // set if it is one cluster's business alone
+	time                   int64 // Unix nanoseconds
+	kind                   lbaasv1.Event_Type
+	subject, detail, actor string
+	cluster                string // set if it is one cluster's business alone
 }
 
 // Note adds a call to the events of a claim's LB, if it has one.
@@ -25,7 +28,7 @@ func (e *Engine) Note(key model.ClaimKey, what *lbaasv1.Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if b := e.ledger.homes[key]; b != nil {
-		b.note(event{what, key.Cluster})
+		b.note(event{what.Time.AsTime().UnixNano(), what.Type, what.Subject, what.Detail, what.Actor, key.Cluster})
 	}
 }
 
@@ -33,7 +36,9 @@ func (e *Engine) Note(key model.ClaimKey, what *lbaasv1.Event) {
 func (e *Engine) Events(caller model.Caller) []*lbaasv1.Event {
 	s, _ := e.snapshotOf(caller.Key)
 	visible := model.Filter(s.events, func(ev event) bool { return !caller.Confined || ev.cluster == "" || ev.cluster == caller.Key.Cluster })
-	return model.Map(visible, func(ev event) *lbaasv1.Event { return proto.CloneOf(ev.Event) })
+	return model.Map(visible, func(ev event) *lbaasv1.Event {
+		return &lbaasv1.Event{Time: timestamppb.New(time.Unix(0, ev.time)), Type: ev.kind, Subject: ev.subject, Detail: ev.detail, Actor: ev.actor}
+	})
 }
 
 // note needs Engine.mu.
@@ -43,21 +48,21 @@ func (b *balancer) note(events ...event) {
 	}
 	all := slices.Concat(b.events, events)
 	// A call is noted when it ends, but dated from when it began.
-	slices.SortStableFunc(all, func(a, b event) int { return a.Time.AsTime().Compare(b.Time.AsTime()) })
+	slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.time, b.time) })
 	b.events = all[max(0, len(all)-maxEvents):]
 }
 
 // events returns what a pass has to tell: its changes, and the new problems.
 func (p *pass) events(before, after model.Problems) []event {
-	now, kind := timestamppb.Now(), lbaasv1.Event_TYPE_CHANGE
+	now, kind := time.Now().UnixNano(), lbaasv1.Event_TYPE_CHANGE
 	if !p.inbox.edited && before.Err() == nil {
 		kind = lbaasv1.Event_TYPE_REPAIR
 	}
 	events := model.Map(p.changes, func(c model.Summary) event {
-		return event{Event: &lbaasv1.Event{Time: now, Type: kind, Subject: c.Subject, Detail: string(c.Action) + " " + c.Detail}}
+		return event{time: now, kind: kind, subject: c.Subject, detail: string(c.Action) + " " + c.Detail}
 	})
 	for _, problem := range model.Without(after, before) {
-		events = append(events, event{&lbaasv1.Event{Time: now, Type: lbaasv1.Event_TYPE_PROBLEM, Subject: problem.Subject, Detail: problem.Message}, problem.Cluster})
+		events = append(events, event{time: now, kind: lbaasv1.Event_TYPE_PROBLEM, subject: problem.Subject, detail: problem.Message, cluster: problem.Cluster})
 	}
 	return events
 }
@@ -68,8 +73,8 @@ func (p *pass) logEvents(lb string, events []event) {
 		calls = append(calls, cause.Calls...)
 	}
 	for _, ev := range events {
-		log := p.log.With("lb", lb, "subject", ev.Subject, "detail", ev.Detail, "calls", calls)
-		switch ev.Type {
+		log := p.log.With("lb", lb, "subject", ev.subject, "detail", ev.detail, "calls", calls)
+		switch ev.kind {
 		case lbaasv1.Event_TYPE_PROBLEM:
 			log.Warn("problem")
 		case lbaasv1.Event_TYPE_REPAIR:

@@ -1,6 +1,7 @@
 package lbengine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -109,9 +110,10 @@ func (s *site) sweep(ctx context.Context, turn []string) error {
 		}
 	}
 	outline := func(name string) reading {
-		return reading{model.Observed{ELB: survey.ELBs[name], Front: fronts[s.cloud.Deployment.FrontGroup(name)]}, began, true}
+		elb := cmp.Or(survey.ELBs[name], &model.ELB{})
+		return reading{model.Observed{ELB: *elb, Front: fronts[s.cloud.Deployment.FrontGroup(name)]}, began, true}
 	}
-	turn = model.Filter(turn, func(name string) bool { return survey.ELBs[name].Exists() })
+	turn = model.Filter(turn, func(name string) bool { return outline(name).ELB.Exists() })
 
 	s.mu.Lock()
 	first := s.inventory.byOwner == nil
@@ -220,7 +222,7 @@ func (s *site) takeInventory(survey cloud.Survey) {
 	s.inventory.byOwner, s.inventory.orphans = map[string]model.Locator{}, map[string]model.ELB{}
 	for name, elb := range survey.ELBs {
 		orphan := s.isStranger(name) && s.cloud.Deployment.Made(elb.Tags)
-		s.inventory.add(elb, orphan)
+		s.inventory.add(*elb, orphan)
 		if orphan && !known[name].Exists() {
 			s.log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
 		}

@@ -7,11 +7,11 @@ import (
 	"runtime/metrics"
 )
 
-// tuneGC lets the heap grow between collections by a fixed amount, or by a third
+// tuneGC lets the heap grow between collections by a fixed amount, or by a quarter
 // once that is more. Go's default is to let it double, which collects every few
 // hundred calls with few claims, and wastes a hundred MiB with many.
 func tuneGC() {
-	const headroom, leastPercent, mostPercent = 40 << 20, 33, 800
+	const headroom, leastPercent, mostPercent = 32 << 20, 25, 800
 	if os.Getenv("GOGC") != "" {
 		return
 	}

@@ -19,16 +19,15 @@ const (
 
 func (c *Cloud) elbOf(d types.LoadBalancerDescription) model.ELB {
 	e := model.ELB{
-		Name:             aws.ToString(d.LoadBalancerName),
-		DNSName:          aws.ToString(d.DNSName),
-		ZoneID:           cmp.Or(aws.ToString(d.CanonicalHostedZoneNameID), zoneIDs[c.Scope.Region]),
-		Internal:         aws.ToString(d.Scheme) == model.Scheme(true),
-		ListenerPolicies: map[int32][]string{},
-		Policies:         model.Union(deref(d.Policies).OtherPolicies),
-		HealthCheck:      healthCheckOf(deref(d.HealthCheck)),
-		Instances:        model.Union(model.Map(d.Instances, func(i types.Instance) string { return aws.ToString(i.InstanceId) })),
-		Subnets:          model.Union(d.Subnets),
-		Groups:           model.Union(d.SecurityGroups),
+		Name:        aws.ToString(d.LoadBalancerName),
+		DNSName:     aws.ToString(d.DNSName),
+		ZoneID:      cmp.Or(aws.ToString(d.CanonicalHostedZoneNameID), zoneIDs[c.Scope.Region]),
+		Internal:    aws.ToString(d.Scheme) == model.Scheme(true),
+		Policies:    model.Union(deref(d.Policies).OtherPolicies),
+		HealthCheck: healthCheckOf(deref(d.HealthCheck)),
+		Instances:   model.Union(model.Map(d.Instances, func(i types.Instance) string { return aws.ToString(i.InstanceId) })),
+		Subnets:     model.Union(d.Subnets),
+		Groups:      model.Union(d.SecurityGroups),
 	}
 	for _, described := range d.ListenerDescriptions {
 		l := deref(described.Listener)
@@ -42,7 +41,12 @@ func (c *Cloud) elbOf(d types.LoadBalancerDescription) model.ELB {
 			listener.Certificate = aws.ToString(l.SSLCertificateId)
 		}
 		e.Listeners = append(e.Listeners, listener)
-		e.ListenerPolicies[listener.Port] = described.PolicyNames
+		if len(described.PolicyNames) > 0 {
+			if e.ListenerPolicies == nil {
+				e.ListenerPolicies = map[int32][]string{}
+			}
+			e.ListenerPolicies[listener.Port] = described.PolicyNames
+		}
 	}
 	return e
 }

@@ -14,7 +14,7 @@ import (
 type Survey struct {
 	// ELBs are the outlines of those with a tag of lbaas, or asked for. An NLB
 	// that was asked for is there even if only its target groups are.
-	ELBs   map[string]model.ELB
+	ELBs   map[string]*model.ELB
 	Groups []model.Group
 }
 
@@ -44,16 +44,17 @@ func (c *Cloud) Survey(ctx context.Context, known map[string]model.Locator, inst
 	}
 
 	groups := groupEntries(survey.Groups)
-	survey.ELBs = make(map[string]model.ELB, len(elbs))
-	for _, e := range elbs {
-		if !wanted(e) {
+	survey.ELBs = make(map[string]*model.ELB, len(elbs))
+	for i := range elbs {
+		e := &elbs[i]
+		if !wanted(*e) {
 			continue
-		} else if e.NLB && usesNodeGroups(e) {
+		} else if e.NLB && usesNodeGroups(*e) {
 			e.NodeGroups = survey.Groups
 		} else if e.NLB {
 			e.NodeGroups = model.Map(e.Groups, func(id string) model.Group { return groups[id].value })
 		}
-		survey.ELBs[e.Name] = withAccess(e, groups)
+		*e, survey.ELBs[e.Name] = withAccess(*e, groups), e
 	}
 	return survey, nil
 }
