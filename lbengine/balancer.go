@@ -19,6 +19,8 @@ type balancer struct {
 	snapshot
 	inbox    inbox
 	editedAt time.Time // of the first edit that AWS has yet to accept
+	// abandon, if set, takes the ELB's creation out of the line, where it may wait for minutes.
+	abandon context.CancelFunc
 
 	// Only the LB's worker uses this, and the queue runs one at a time.
 	memory memory
@@ -80,6 +82,9 @@ func (e *Engine) submit(ctx context.Context, b *balancer, cluster string) <-chan
 func (e *Engine) edit(b *balancer, next share.Party) {
 	e.ledger.save(b, next)
 	b.inbox.edited, b.pending, b.editedAt = true, true, cmp.Or(b.editedAt, time.Now())
+	if next.Claims == nil && b.abandon != nil {
+		b.abandon()
+	}
 	b.site.queue.Forget(b.Name)
 	e.publish(b.Party)
 }

@@ -112,3 +112,24 @@ func TestBulkWorkIsPacedAndStarvesNoOtherCluster(t *testing.T) {
 		equal(f, fmt.Sprint("green waited for ", blueDone, " of blue's creates, so at most 2"), blueDone <= 2, true)
 	})
 }
+
+func TestADeleteTakesItsCreateOutOfTheLine(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		last := web("blue").named("last")
+		calls := f.calls(func() {
+			together(3, func(i int) {
+				switch <-time.After(time.Duration(i) * time.Second); i {
+				case 0:
+					f.ensureMany(40, web("blue"))
+				case 1:
+					_, err := f.try(last)
+					f.wantError(err, model.Outdated, "was deleted while this call was waiting")
+				case 2:
+					f.delete(last)
+					equal(f, "the others are still waiting", len(f.aws.State().ELBs) < 20, true)
+				}
+			})
+		})
+		equal(f, "creates", len(model.Filter(actions(calls), func(action string) bool { return action == "CreateLoadBalancer" })), 40)
+	})
+}

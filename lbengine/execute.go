@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lbaas-project/lbaas/audit"
+	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
 	"github.com/lbaas-project/lbaas/lbengine/plan"
@@ -97,6 +98,12 @@ func (x *execution) apply(ctx context.Context, elb model.ELB, change model.Chang
 	case model.CreateBackendGroup:
 		c.ID, err = x.nodes.CreateBackendGroup(ctx)
 		return doneUnless(c, err)
+	case model.CreateELB:
+		wanted, abandon := context.WithCancel(ctx)
+		defer x.offer(nil)
+		defer abandon()
+		x.offer(abandon)
+		ctx = cloud.While(ctx, wanted)
 	case model.DeleteELB:
 		err = x.doom(ctx, elb)
 	}
@@ -104,6 +111,13 @@ func (x *execution) apply(ctx context.Context, elb model.ELB, change model.Chang
 		return nil, err
 	}
 	return x.cloud.Apply(ctx, elb, change)
+}
+
+// offer lets a delete call off the creation of the ELB.
+func (x *execution) offer(abandon context.CancelFunc) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.b.abandon = abandon
 }
 
 func doneUnless(change model.Change, err error) (model.Change, error) {

@@ -17,7 +17,11 @@ import (
 
 // No reply shows all that is stored, so this looks at what the ledger would write back.
 func TestStoreOfFormat1IsLoadedWhole(t *testing.T) {
-	s := storetest.OpenFixture(t, "../store/testdata/format1")
+	storetest.EachFixture(t, "../store/testdata", loadWhole)
+}
+
+func loadWhole(t *testing.T, folder string) {
+	s := storetest.OpenFixture(t, folder)
 	aws, err := sandbox.New(sandbox.Options{})
 	if err != nil {
 		t.Fatal(err)

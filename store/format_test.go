@@ -3,6 +3,7 @@ package store_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,9 +16,11 @@ import (
 	"github.com/lbaas-project/lbaas/store/storetest"
 )
 
-func TestFilesOfFormat1AreReadWhole(t *testing.T) {
+func TestFilesOfFormat1AreReadWhole(t *testing.T) { storetest.EachFixture(t, "testdata", readWhole) }
+
+func readWhole(t *testing.T, folder string) {
 	read := func(name string) []byte {
-		data, err := os.ReadFile("testdata/format1/" + name)
+		data, err := os.ReadFile(filepath.Join(folder, name))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +41,7 @@ func TestFilesOfFormat1AreReadWhole(t *testing.T) {
 		t.Errorf("the backup: %v (-want +got):\n%s", err, diff)
 	}
 
-	s := storetest.OpenFixture(t, "testdata/format1")
+	s := storetest.OpenFixture(t, folder)
 	storetest.Expect(t, s, storetest.Contents{}.After(writes...))
 	// Each record is still found under the key that it was given.
 	storetest.Commit(t, s, storetest.Deletes(writes...)...)

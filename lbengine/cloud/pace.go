@@ -37,6 +37,14 @@ func InBackground(ctx context.Context) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller{background: true})
 }
 
+type wantedKey struct{}
+
+// While has the calls made with the context leave the line for a budget once
+// wanted ends. One that has been sent is not cut short.
+func While(ctx, wanted context.Context) context.Context {
+	return context.WithValue(ctx, wantedKey{}, wanted)
+}
+
 // mostTokens is what deleting a listener costs: see prepaid.
 const mostTokens = 2
 
@@ -146,6 +154,12 @@ func newBucket(b budget, scale float64) *bucket {
 // take waits for tokens. The limiter serves in order of arrival, and each
 // caller may have one place in its line, which makes the line a round robin.
 func (b *bucket) take(ctx context.Context, tokens int) error {
+	if wanted, ok := ctx.Value(wantedKey{}).(context.Context); ok {
+		var leave context.CancelFunc
+		ctx, leave = context.WithCancel(ctx)
+		defer leave()
+		defer context.AfterFunc(wanted, leave)()
+	}
 	who, _ := ctx.Value(callerKey{}).(caller)
 	turn := b.turns.get(who, func() *semaphore.Weighted { return semaphore.NewWeighted(1) })
 	if err := turn.Acquire(ctx, 1); err != nil {
