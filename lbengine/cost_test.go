@@ -26,22 +26,28 @@ func (f *fixture) cost(do func()) (calls []string, roundTrips int) {
 func TestCostInCallsAndRoundTrips(t *testing.T) {
 	full := web("blue").ports(80, 30080, 443, 30443).from("192.0.2.0/24", "198.51.100.0/24").with(
 		"ssl-cert", sandbox.Certificate, "ssl-ports", "443", "proxy-protocol", "*", "extra-security-groups", sandbox.OfficeGroup)
+	network := full.as(nlb).named("network")
 	ensure := func(c claim) func(*fixture) { return func(f *fixture) { f.ensure(c) } }
 	for name, test := range map[string]struct {
 		do                func(*fixture)
 		calls, roundTrips int
 	}{
-		"plain create":       {ensure(web("blue").named("new")), 6, 3},
-		"full create":        {ensure(full.named("new")), 12, 4},
-		"unchanged":          {ensure(full), 0, 0},
-		"dry run":            {ensure(full.named("new").dryRun()), 0, 0},
-		"certificate change": {ensure(full.with("ssl-cert", sandbox.SecondCertificate)), 1, 1},
-		"range change":       {ensure(full.from("192.0.2.0/24", "10.0.0.0/8")), 2, 2},
-		"delete":             {func(f *fixture) { f.delete(full) }, 1, 1},
+		"plain create":           {ensure(web("blue").named("new")), 6, 3},
+		"full create":            {ensure(full.named("new")), 12, 4},
+		"unchanged":              {ensure(full), 0, 0},
+		"dry run":                {ensure(full.named("new").dryRun()), 0, 0},
+		"certificate change":     {ensure(full.with("ssl-cert", sandbox.SecondCertificate)), 1, 1},
+		"range change":           {ensure(full.from("192.0.2.0/24", "10.0.0.0/8")), 2, 2},
+		"plain NLB create":       {ensure(web("blue").as(nlb).named("new")), 6, 3},
+		"unchanged NLB":          {ensure(network), 0, 0},
+		"NLB certificate change": {ensure(network.with("ssl-cert", sandbox.SecondCertificate)), 1, 1},
+		"NLB delete":             {func(f *fixture) { f.delete(network) }, 3, 2},
+		"delete":                 {func(f *fixture) { f.delete(full) }, 1, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
 				f.ensure(full)
+				f.ensure(network)
 				calls, roundTrips := f.cost(func() { test.do(f) })
 				equal(f, fmt.Sprint("number of ", calls), len(calls), test.calls)
 				equal(f, "round trips", roundTrips, test.roundTrips)
@@ -52,7 +58,7 @@ func TestCostInCallsAndRoundTrips(t *testing.T) {
 
 func TestAnUnchangedRequestTouchesNeitherAWSNorTheDisk(t *testing.T) {
 	scenario(t, func(f *fixture) {
-		claims := []claim{web("blue").named("api"), shared("blue").with("hostname", "shop.example.com"), shared("green")}
+		claims := []claim{web("blue").named("api"), elaborate().as(nlb).at("").named("network"), shared("blue").with("hostname", "shop.example.com"), shared("green")}
 		repeat := func() {
 			for _, c := range claims {
 				f.ensure(c)

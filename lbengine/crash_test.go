@@ -34,10 +34,11 @@ func (f *fixture) strike(n int, m mishap) (struck func() bool, mend func()) {
 
 // Each write of each operation fails in turn, before and after its effect, with
 // and without a crash. Nobody asks again, and AWS ends as if nothing had happened.
-func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
-	t.Parallel()
+func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) { eachKind(t, testMishaps) }
+
+func testMishaps(t *testing.T, k kind) {
 	full := func(cluster string) claim {
-		return shared(cluster).named("shared").ports(80, 30080, 443, 30443).from("192.0.2.0/24").with("hostname", cluster+".example.com",
+		return shared(cluster).as(k).named("shared").ports(80, 30080, 443, 30443).from("192.0.2.0/24").with("hostname", cluster+".example.com",
 			"ssl-cert", sandbox.Certificate, "ssl-ports", "443", "proxy-protocol", "*", "additional-resource-tags", "team=shop")
 	}
 	blue, green := full("blue"), full("green")
@@ -47,6 +48,9 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 	edited := alone.ports(80, 31080, 8443, 31443).from("10.0.0.0/8").on(nodes("green")...).with("hostname", "www.example.com",
 		"ssl-cert", sandbox.SecondCertificate, "ssl-ports", "*", "proxy-protocol", "", "additional-resource-tags", "env=prod",
 		"extra-security-groups", sandbox.OfficeGroup, "subnets", sandbox.PublicSubnets()[0])
+	if k == nlb {
+		edited = edited.with("backend-protocol", "ssl", "ssl-cert", sandbox.SecondCertificate+","+sandbox.Certificate)
+	}
 	retagged := blue.with("load-balancer-secret", anotherSecret)
 	ensure := func(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c) } }
 	remove := func(c claim) func(*fixture) {
@@ -115,10 +119,10 @@ func TestAnyWriteCanFailOrBeTheLastBeforeACrash(t *testing.T) {
 }
 
 func TestAnHourWithoutAWS(t *testing.T) {
-	scenario(t, func(f *fixture) {
+	kindScenario(t, func(f *fixture, k kind) {
 		const lbs = 10
-		f.ensureMany(lbs, web("blue"))
-		first, pending := web("blue").named("web-0"), web("blue").named("new")
+		f.ensureMany(lbs, web("blue").as(k))
+		first, pending := web("blue").as(k).named("web-0"), web("blue").as(k).named("new")
 		lb := f.describe(first)
 		mend := f.aws.Inject(sandbox.Fault{Code: "ServiceUnavailable", Status: 503})
 		f.unfulfilled(pending, model.Unavailable, "ServiceUnavailable")
@@ -128,13 +132,13 @@ func TestAnHourWithoutAWS(t *testing.T) {
 		late := f.calls(func() { f.advance(30 * time.Minute) })
 		equal(f, fmt.Sprint(len(late), " calls in half an hour is under one a second"), len(late) < 30*60, true)
 		equal(f, "address", f.describe(first).DnsName, lb.DnsName)
-		equal(f, "a claim that needs nothing", f.ensure(web("blue").named("web-1")).State, ready)
+		equal(f, "a claim that needs nothing", f.ensure(web("blue").as(k).named("web-1")).State, ready)
 
 		mend()
 		f.advance(5*time.Minute + sweepInterval)
 		equal(f, "the new claim", f.describe(pending).State, ready)
-		equal(f, "the edit", listeners(f.elb(lb)), []string{"TCP:80>TCP:31080"})
-		equal(f, "ELBs", len(f.aws.State().ELBs), lbs+1)
+		equal(f, "the edit", f.live(lb).listeners(), []string{"80 TCP>TCP [31080]"})
+		equal(f, "ELBs", len(liveLBs(f.aws.State())), lbs+1)
 	})
 }
 

@@ -46,7 +46,7 @@ type draft struct {
 // caches. A plan that is to be carried out must reserve what it builds on.
 func (s *site) draft(ctx context.Context, w wishes, have model.Observed, reserve bool) (draft, error) {
 	if !w.Guest() {
-		w.Footprint.Instances = w.ELB.Instances // in case an unknown owner has joined since
+		w.Footprint.Instances, w.Footprint.Targets = w.ELB.Instances, w.ELB.Targets() // in case an unknown owner has joined since
 	}
 	w.ELB = have.ELB
 	party := w.Agree()

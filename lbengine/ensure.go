@@ -56,10 +56,6 @@ func (s *site) petitionOf(ctx context.Context, request model.Request) (req petit
 			return req, err
 		}
 	}
-	cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, s.opts.ELBSecurityGroup)
-	if request.Spec, err = spec.Restrict(request.Spec, cluster); err != nil {
-		return req, err
-	}
 	derived, err := s.resolve(ctx, request)
 	request.Spec.ShareTag = derived.tag
 	return petition{Request: request, secret: derived}, err

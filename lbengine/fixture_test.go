@@ -65,7 +65,7 @@ func newSandbox(t *testing.T) *sandbox.Sandbox {
 	if err != nil {
 		t.Fatal(err)
 	}
-	aws.SetQuotas(sandbox.Quotas{ELBs: 1000})
+	aws.SetQuotas(sandbox.Quotas{ELBs: 1000, NLBs: 1000})
 	return aws
 }
 

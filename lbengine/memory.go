@@ -92,6 +92,8 @@ func (m *memory) wrote(change model.Change, repair bool) {
 	switch change.(type) {
 	case model.Register, model.RegisterTargets:
 		m.registeredAt = time.Now()
+	case model.DeleteELB:
+		repair = false // it is planned until all that was behind the ELB has gone too
 	}
 	if repair {
 		if m.repairs == nil {

@@ -53,6 +53,9 @@ func (s *site) place(req petition) (placement, error) {
 			b, own = s.otherLB(req), false
 		}
 	}
+	if req.Spec, err = spec.Restrict(req.Spec, s.policyOn(b.ELB, cluster)); err != nil {
+		return placement{}, err
+	}
 	claim, inherited, warnings := req.claimOn(b.Party, old)
 	p := placement{b: b, next: b.Party, cluster: cluster, warnings: warnings}
 	if p.changed = !reflect.DeepEqual(claim, old) || !slices.Equal(inherited, b.Inherited); !p.changed {
@@ -74,6 +77,14 @@ func (s *site) place(req petition) (placement, error) {
 	p.next.Inherited = inherited
 	p.next, err = p.next.With(claim)
 	return p, err
+}
+
+// policyOn returns a cluster with its group for all ELBs, if the ELB can have one.
+func (s *site) policyOn(elb model.ELB, cluster model.Cluster) model.Cluster {
+	if cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, s.opts.ELBSecurityGroup); elb.Groupless() {
+		cluster.ELBSecurityGroup = ""
+	}
+	return cluster
 }
 
 // claimOn returns the stored claim as the request would have it on an LB.
@@ -146,7 +157,12 @@ func (s *site) otherLB(req petition) *balancer {
 		}
 	}
 	party := share.Party{Scope: s.scope, Deployment: s.cloud.Deployment, LB: model.LB{Name: cmp.Or(req.Spec.Name, newName(req.Key)), Agreed: req.Spec.Config}}
-	return s.newBalancer(party, reading{began: time.Now()})
+	b := s.newBalancer(party, reading{began: time.Now()})
+	if req.Spec.Name != "" {
+		// The front group of the last LB with that name may still be there, with its rules.
+		b.memory.trusted, b.memory.blindAt = false, s.deleted[b.Name]
+	}
+	return b
 }
 
 // find returns the LB of that name from the store, or else as it was read.

@@ -75,7 +75,7 @@ func (f *fixture) wantNoClaim(c claim) {
 
 // admits reports whether an LB's groups let a client in on a port.
 func admits(s sandbox.State, lb *lbaasv1.LB, client string, port int32) bool {
-	return s.Admits(s.ELBs[lb.AwsName].Groups, sandbox.Source{Address: netip.MustParseAddr(client)}, port)
+	return s.Admits(*liveLBs(s)[lb.AwsName].groups, sandbox.Source{Address: netip.MustParseAddr(client)}, port)
 }
 
 // reachesNodes reports whether an LB has instances, and all let it in.

@@ -15,21 +15,24 @@ import (
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
-var seeds = flag.Int("seeds", 20, "how many histories to try")
+var seeds = flag.Int("seeds", 12, "how many histories to try for each kind")
 
 // After any history, AWS is as a fresh create of the final claims would have it,
 // a repeat writes nothing, and deleting everything leaves nothing.
-func TestHistoryLeavesNoTrace(t *testing.T) {
+func TestHistoryLeavesNoTrace(t *testing.T) { eachKind(t, testHistories) }
+
+func testHistories(t *testing.T, k kind) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				h := history{fixture: f, Rand: rand.New(rand.NewPCG(seed, 0)), claims: map[model.ClaimKey]claim{}}
+				h := history{fixture: f, kind: k, Rand: rand.New(rand.NewPCG(seed, 0)), claims: map[model.ClaimKey]claim{}}
 				extras := addExtras(f.aws)
 				if seed%2 == 1 {
 					f.aws.SetLatency(30 * time.Millisecond)
 					f.aws.SetReadLag(2 * time.Second)
 					f.aws.SetGroupHold(30 * time.Second)
 					f.aws.SetThrottling(true)
+					f.aws.SetWarmUp(20 * time.Second)
 				}
 				for range 25 {
 					h.step(extras)
@@ -68,13 +71,14 @@ func TestHistoryLeavesNoTrace(t *testing.T) {
 }
 
 // extras are things in AWS, beyond the seeded ones, that claims can name.
-type extras struct{ groups, subnets []string }
+type extras struct{ groups, subnets, certificates []string }
 
 func addExtras(aws *sandbox.Sandbox) (x extras) {
 	for i := range 4 {
 		x.groups = append(x.groups, aws.AddGroup(sandbox.Group{Name: fmt.Sprint("extra-", i)}))
 	}
 	x.subnets = []string{aws.AddSubnet(sandbox.Subnet{Public: true})}
+	x.certificates = []string{sandbox.Certificate, sandbox.SecondCertificate, aws.AddCertificate()}
 	aws.AddZone("example.com", true)
 	return x
 }
@@ -82,6 +86,7 @@ func addExtras(aws *sandbox.Sandbox) (x extras) {
 type history struct {
 	*fixture
 	*rand.Rand
+	kind kind
 
 	claims map[model.ClaimKey]claim
 	nodes  map[string][]string
@@ -118,6 +123,14 @@ func (h *history) step(x extras) {
 		for _, owner := range append(owners, model.Without([]string{cluster}, owners)...) {
 			own := c.edit(func(r *lbaasv1.EnsureLBRequest) { r.Cluster = owner })
 			own = own.with("hostname", pick(h.Rand, "", owner+name+".example.com", "*."+owner+name+".example.com,b."+owner+name+".example.com"))
+			if h.kind == nlb {
+				own = own.edit(func(r *lbaasv1.EnsureLBRequest) {
+					shift := pick[int32](h.Rand, 0, 100)
+					for _, port := range r.Ports {
+						port.NodePort += shift
+					}
+				})
+			}
 			h.ensure(own)
 			h.claims[own.key()] = own
 		}
@@ -132,7 +145,7 @@ func (h *history) configure(c claim, x extras) claim {
 	case "shared":
 		c = c.with("load-balancer-secret", aSecret)
 	}
-	for _, options := range [][]string{
+	choices := [][]string{
 		{"ssl-cert", sandbox.Certificate, sandbox.SecondCertificate},
 		{"backend-protocol", "http", "https", "ssl"},
 		{"ssl-negotiation-policy", "ELBSecurityPolicy-TLS-1-1-2017-01", "ELBSecurityPolicy-2016-08"},
@@ -143,8 +156,13 @@ func (h *history) configure(c claim, x extras) claim {
 		{"healthcheck-interval", "7", "20"},
 		{"additional-resource-tags", "team=a", "team=b,env=prod"},
 		{"extra-security-groups", x.groups[0], strings.Join(x.groups[:3], ",")},
-		{"subnets", x.subnets[0], x.subnets[0] + "," + sandbox.PublicSubnets()[1]},
-	} {
+	}
+	if h.kind == nlb {
+		c = h.configureNLB(c, x)
+	} else {
+		choices = append(choices, []string{"subnets", x.subnets[0], x.subnets[0] + "," + sandbox.PublicSubnets()[1]})
+	}
+	for _, options := range choices {
 		if h.IntN(3) == 0 {
 			c = c.with(options[0], pick(h.Rand, options[1:]...))
 		}
@@ -162,50 +180,31 @@ func (h *history) configure(c claim, x extras) claim {
 	return c
 }
 
-// shape returns all that lbaas has made in AWS as sorted lines, with the names
-// that are drawn at random replaced by the claims' own.
-func (f *fixture) shape(claims []claim) []string {
-	state := f.aws.State()
-	var random []string
-	for _, c := range claims {
-		lb, name := f.describe(c), c.Cluster+"/"+c.Name
-		if c.Name == "shared" {
-			name = c.Name
-		}
-		random = append(random, lb.DnsName, "address of "+name, lb.AwsName, name)
+// configureNLB adds what only an NLB has. Its subnet in a zone never changes.
+func (h *history) configureNLB(c claim, x extras) claim {
+	subnets := sandbox.PublicSubnets()
+	if c.Name == "private" {
+		subnets = sandbox.PrivateSubnets()
+	} else {
+		c = c.with("name", c.Name+"-"+map[string]string{"public": c.Cluster, "shared": "all"}[c.Name])
 	}
-	groupName := func(id string) string {
-		if id == "" {
-			return ""
-		}
-		return state.Groups[id].Name
+	c = c.as(nlb).with("subnets", strings.Join(pick(h.Rand, subnets, subnets, subnets[:1], subnets[1:]), ","))
+	secure := fmt.Sprint(c.Ports[len(c.Ports)-1].Port)
+	switch first := c.Ports[0]; h.IntN(5) {
+	case 0:
+		c = c.udp(53, 30053)
+	case 1:
+		c = c.ports(8443, 30443).udp(first.Port, first.NodePort)
+		secure = "8443"
+	case 2:
+		c = c.ports(8443, 30443, first.Port, first.NodePort).udp(first.Port, first.NodePort)
+		secure = "8443"
+	case 3:
+		c = c.with("target-group-attributes", preserveKey+"=false")
 	}
-
-	var lines []string
-	add := func(of string, values ...any) { lines = append(lines, of+": "+fmt.Sprintln(values...)) }
-	for name, elb := range state.ELBs {
-		// AWS keeps the values of a feature that is off, and its own default policy.
-		if !elb.Attributes.AccessLog.Enabled {
-			elb.Attributes.AccessLog = sandbox.AccessLog{}
-		}
-		delete(elb.Policies, "ELBSecurityPolicy-2016-08")
-		add(name, elb.Scheme, elb.Listeners, elb.Policies, elb.BackendPolicies)
-		add(name, elb.Attributes, elb.HealthCheck, elb.Instances, elb.Subnets, elb.Tags)
-		for _, id := range elb.Groups {
-			add(name, "carries", groupName(id))
-		}
+	if h.IntN(2) == 0 {
+		some := model.Map(h.Perm(3)[:1+h.IntN(3)], func(i int) string { return x.certificates[i] })
+		c = c.with("ssl-cert", strings.Join(some, ","), "backend-protocol", pick(h.Rand, "tcp", "ssl"))
 	}
-	for _, group := range state.Groups {
-		add(group.Name, group.Tags)
-		for _, rule := range group.Rules {
-			rule.Group = groupName(rule.Group)
-			add(group.Name, rule)
-		}
-	}
-	for _, zone := range state.Zones {
-		for _, record := range zone.Records {
-			add(zone.Name, zone.Private, record)
-		}
-	}
-	return slices.Sorted(slices.Values(model.Map(lines, strings.NewReplacer(random...).Replace)))
+	return c.with("ssl-ports", secure, "healthcheck-protocol", pick(h.Rand, "", "", "http"))
 }

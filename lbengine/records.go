@@ -142,7 +142,7 @@ func lbRecord(scope model.Scope, p share.Party) *storev1.Record {
 				return &storev1.RecordName{ZoneId: n.ZoneID, Name: n.Name}
 			}),
 			TagKeys:      p.Footprint.TagKeys,
-			InstanceIds:  p.Footprint.Instances,
+			InstanceIds:  p.Footprint.Members(),
 			SubnetIds:    p.Footprint.Subnets,
 			TargetGroups: p.Footprint.TargetGroups,
 			Replaced:     model.Map(p.Footprint.Replaced, model.Listener.Proto),
@@ -164,6 +164,7 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 	agreed, err := model.SpecOf(r.GetAgreed())
 	agreed.ShareTag = r.GetShareTag()
 	footprint := r.GetFootprint()
+	instances, targets := model.SplitMembers(footprint.GetInstanceIds())
 	return model.LB{
 		Name:        r.GetName(),
 		Agreed:      agreed.Config,
@@ -180,7 +181,8 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 				return model.RecordName{ZoneID: n.GetZoneId(), Name: n.GetName()}
 			}),
 			TagKeys:      footprint.GetTagKeys(),
-			Instances:    footprint.GetInstanceIds(),
+			Instances:    instances,
+			Targets:      targets,
 			Subnets:      footprint.GetSubnetIds(),
 			TargetGroups: footprint.GetTargetGroups(),
 			Replaced:     model.Map(footprint.GetReplaced(), model.ListenerOf),

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
@@ -22,18 +25,20 @@ import (
 )
 
 var (
-	simulations     = flag.Int("simulations", 20, "how many seeds to simulate")
+	simulations     = flag.Int("simulations", 20, "how many seeds to simulate for each kind")
 	firstSimulation = flag.Int("first-simulation", 0, "the seed to begin with")
 )
 
 // Three clusters work at once on a shared LB and on their own, under throttling,
 // read lag, faults, drift, restarts and crashes. The promises are checked after
 // every write to AWS and to the store, and in the end all must converge.
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { eachKind(t, simulate) }
+
+func simulate(t *testing.T, k kind) {
 	for seed := *firstSimulation; seed < *firstSimulation+*simulations; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				s := newSimulation(f, rand.New(rand.NewPCG(uint64(seed), 1)))
+				s := newSimulation(f, k, rand.New(rand.NewPCG(uint64(seed), 1)))
 				for range 12 {
 					s.round()
 				}
@@ -51,6 +56,7 @@ var (
 type simulation struct {
 	*fixture
 	*rand.Rand
+	kind kind
 
 	fleet  map[string][]string // every instance of each cluster
 	seeded sandbox.State
@@ -65,11 +71,12 @@ type simulation struct {
 type promise struct {
 	elb      string
 	nodePort int32
+	backend  lbaasv1.Protocol
 }
 
-func newSimulation(f *fixture, r *rand.Rand) *simulation {
+func newSimulation(f *fixture, k kind, r *rand.Rand) *simulation {
 	s := &simulation{
-		fixture: f, Rand: r,
+		fixture: f, Rand: r, kind: k,
 		fleet:    map[string][]string{"blue": nodes("blue"), "green": nodes("green"), "red": model.Union(f.aws.AddInstances("red", 3))},
 		promised: map[model.ClaimKey]promise{}, records: map[string]*storev1.Record{},
 	}
@@ -88,6 +95,7 @@ func newSimulation(f *fixture, r *rand.Rand) *simulation {
 	f.aws.SetLatency(time.Duration(r.IntN(200)) * time.Millisecond)
 	f.aws.SetReadLag(time.Duration(r.IntN(5)) * time.Second)
 	f.aws.SetGroupHold(time.Duration(r.IntN(60)) * time.Second)
+	f.aws.SetWarmUp(time.Duration(r.IntN(2)) * 30 * time.Second)
 	f.aws.SetThrottling(true)
 	f.aws.OnCall(s.checkAWS)
 	f.committed = s.checkStore
@@ -118,9 +126,12 @@ func (s *simulation) round() {
 }
 
 func (s *simulation) claimOf(cluster, service string, nodePort int32) claim {
-	c := web(cluster).named(service).ports(80, nodePort).with("hostname", cluster+"-"+service+".example.com")
+	c := web(cluster).as(s.kind).named(service).ports(80, nodePort).with("hostname", cluster+"-"+service+".example.com")
 	if service == "shared" {
 		c = c.with("load-balancer-secret", aSecret)
+	}
+	if s.kind == nlb && cluster != "red" && service == "own" {
+		c = c.with("name", cluster+"-chosen")
 	}
 	return c
 }
@@ -149,12 +160,19 @@ func (s *simulation) nextCall(cluster string) func(context.Context) {
 		c = c.with("hostname", "taken.example.com")
 	case 5:
 		c = c.with("ssl-cert", sandbox.Certificate)
+		if s.kind == nlb {
+			c = c.with("backend-protocol", pick(s.Rand, "tcp", "ssl"))
+		}
 	}
 	return func(ctx context.Context) {
 		<-time.After(delay)
 		s.locked(func() { delete(s.promised, c.key()) })
 		if reply, err := s.tryWithin(ctx, c); err == nil {
-			s.locked(func() { s.promised[c.key()] = promise{reply.Lb.AwsName, c.Ports[0].NodePort} })
+			backend := lbaasv1.Protocol_PROTOCOL_TCP
+			if c.Annotations["service.beta.kubernetes.io/aws-load-balancer-backend-protocol"] == "ssl" {
+				backend = lbaasv1.Protocol_PROTOCOL_SSL
+			}
+			s.locked(func() { s.promised[c.key()] = promise{reply.Lb.AwsName, c.Ports[0].NodePort, backend} })
 			s.checkPorts("the reply", s.aws.State())
 		}
 	}
@@ -168,21 +186,28 @@ func (s *simulation) locked(do func()) {
 
 func (s *simulation) drift() {
 	s.aws.Edit(func(state *sandbox.State) {
-		names := model.Without(slices.Sorted(maps.Keys(state.ELBs)), []string{"foreign"})
+		lbs := liveLBs(*state)
+		names := model.Without(slices.Sorted(maps.Keys(lbs)), []string{"foreign"})
 		if names == nil {
 			return
 		}
-		switch elb := state.ELBs[pick(s.Rand, names...)]; s.IntN(6) {
+		lb := lbs[pick(s.Rand, names...)]
+		port, open := lb.ports[80]
+		switch s.IntN(6) {
 		case 0:
-			delete(state.ELBs, elb.Name)
+			lb.remove()
 		case 1:
-			clear(elb.Listeners)
+			lb.closePort(80)
 		case 2:
-			elb.Instances = nil
+			if open && port.targets != nil {
+				port.setInstances(nil, port.targets[0].Port)
+			}
 		case 3:
-			elb.Attributes.IdleTimeout, elb.HealthCheck.Interval = 5, 300
+			if lb.setCrossZone(true); open {
+				*port.checkInterval = 300
+			}
 		case 4:
-			elb.Groups = []string{sandbox.OfficeGroup}
+			*lb.groups = []string{sandbox.OfficeGroup}
 		case 5:
 			state.Groups[sandbox.NodeGroup("green")].Rules = nil
 		}
@@ -193,19 +218,20 @@ func (s *simulation) checkAWS(call sandbox.Call) {
 	if !call.Write || call.Code != "" && call.Code != sandbox.ReplyLost {
 		return
 	}
-	state, name := s.aws.State(), call.Params.Get("LoadBalancerName")
+	state := s.aws.State()
 	s.checkPorts(call.Action, state)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	name := subjectOf(call, state)
 	for key, p := range s.promised {
 		switch {
 		case p.elb != name:
-		case call.Action == "DeleteLoadBalancer":
+		case call.Action == "DeleteLoadBalancer" && liveLBs(state)[name].name == "":
 			s.Errorf("%s was deleted under its owner %s", name, key)
-		case call.Action == "DeregisterInstancesFromLoadBalancer" && state.ELBs[name] != nil && state.ELBs[name].Listeners[80].InstancePort == p.nodePort:
-			for _, id := range s.nodes[key.Cluster] {
-				if strings.Contains(call.Params.Encode(), id) {
-					s.Errorf("%s of %s was taken out of %s", id, key, name)
+		case strings.HasPrefix(call.Action, "Deregister") && s.agreesOn(p) && strings.HasSuffix(liveLBs(state)[name].ports[80].protocols, string(model.ProtocolOf(p.backend))):
+			for _, t := range targets(p.nodePort, s.nodes[key.Cluster]...) {
+				if slices.Contains(deregistered(call, state), t) {
+					s.Errorf("%v of %s was taken out of %s", t, key, name)
 				}
 			}
 		}
@@ -219,14 +245,49 @@ func (s *simulation) checkAWS(call sandbox.Call) {
 	}
 }
 
+// agreesOn reports whether the store has an LB's owners agreed on a claim's
+// backend protocol; if not, the claim's instances cannot serve. It needs s.mu.
+func (s *simulation) agreesOn(p promise) bool {
+	for _, record := range s.records {
+		if lb := record.GetLb(); lb.GetName() == p.elb && !lb.GetGone() {
+			return lb.GetAgreed().GetListeners()[0].GetBackendProtocol() == p.backend
+		}
+	}
+	return false
+}
+
+// subjectOf returns the name of the load balancer that a write is to.
+func subjectOf(call sandbox.Call, state sandbox.State) string {
+	if n := state.Users()[nameInARN(call.Params.Get("TargetGroupArn"))]; n != nil {
+		return n.Name
+	}
+	return call.Params.Get("LoadBalancerName") + nameInARN(call.Params.Get("LoadBalancerArn"))
+}
+
+func nameInARN(arn string) string { return strings.Trim(path.Base(path.Dir(arn)), ".") }
+
+// deregistered returns the targets that a call has taken out from behind port 80.
+func deregistered(call sandbox.Call, state sandbox.State) (gone []sandbox.Target) {
+	name := subjectOf(call, state)
+	for i := 1; ; i++ {
+		field := func(list, name string) string { return call.Params.Get(fmt.Sprintf("%s.member.%d.%s", list, i, name)) }
+		if id := field("Instances", "InstanceId"); id != "" && state.ELBs[name] != nil {
+			gone = append(gone, sandbox.Target{ID: id, Port: state.ELBs[name].Listeners[80].InstancePort})
+		} else if port, err := strconv.ParseInt(field("Targets", "Port"), 10, 32); err == nil {
+			gone = append(gone, sandbox.Target{ID: field("Targets", "Id"), Port: int32(port)})
+		} else {
+			return gone
+		}
+	}
+}
+
 func (s *simulation) checkPorts(after string, state sandbox.State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	lbs := liveLBs(state)
 	for key, p := range s.promised {
-		if elb := state.ELBs[p.elb]; elb != nil && model.Common(elb.Instances, s.fleet[key.Cluster]) != nil {
-			if l, open := elb.Listeners[80]; open && l.InstancePort != p.nodePort {
-				s.Errorf("at %s, after %s, %s gets traffic on %d, and has %d", time.Now().Format(time.TimeOnly), after, key, l.InstancePort, p.nodePort)
-			}
+		if wrong := model.Without(lbs[p.elb].ports[80].nodePorts(s.fleet[key.Cluster]), []int32{p.nodePort}); wrong != nil {
+			s.Errorf("at %s, after %s, %s gets traffic on %d, and has %d", time.Now().Format(time.TimeOnly), after, key, wrong, p.nodePort)
 		}
 	}
 }
@@ -267,11 +328,14 @@ func (s *simulation) converge() {
 			s.Errorf("%s/%s is %s: %v", lb.Cluster, lb.Name, lb.State, lb.Problems)
 			continue
 		}
-		elb, listener := s.elb(lb), lb.Settings.Listeners[0]
-		equal(s.fixture, "listeners", listeners(elb), []string{fmt.Sprintf("%s:80>TCP:%d", model.ProtocolOf(listener.Protocol), listener.NodePort)})
-		equal(s.fixture, "settings", []int32{elb.Attributes.IdleTimeout, elb.HealthCheck.Interval, int32(len(elb.Groups))}, []int32{60, 10, 2})
+		elb, listener := s.live(lb), lb.Settings.Listeners[0]
+		port := elb.ports[80]
+		equal(s.fixture, "ports", slices.Collect(maps.Keys(elb.ports)), []int32{80})
+		equal(s.fixture, "protocols", port.protocols, fmt.Sprint(model.ProtocolOf(listener.Protocol), ">", model.ProtocolOf(listener.BackendProtocol)))
+		equal(s.fixture, "other node ports", model.Without(port.nodePorts(s.fleet[lb.Cluster]), []int32{listener.NodePort}), nil)
+		equal(s.fixture, "settings", []any{elb.crossZone, *port.checkInterval, len(*elb.groups)}, []any{false, int32(10), 2})
 		if name := lb.Settings.Hostnames[0]; name != "taken.example.com" {
-			equal(s.fixture, name, s.alias(sandbox.ZoneID, name), elb.DNSName)
+			equal(s.fixture, name, s.alias(sandbox.ZoneID, name), elb.address)
 		}
 		for _, owner := range lb.Owners {
 			name, _, _ := strings.Cut(owner.Claim, "/")
@@ -279,12 +343,13 @@ func (s *simulation) converge() {
 			if cluster, _ := s.engine.Cluster(name); owner.Serving {
 				want = cluster.Select(nil)
 				equal(s.fixture, name+" admits the ELB", slices.ContainsFunc(state.Groups[sandbox.NodeGroup(name)].Rules,
-					func(r sandbox.Rule) bool { return slices.Contains(elb.Groups, r.Group) }), true)
+					func(r sandbox.Rule) bool { return slices.Contains(*elb.groups, r.Group) }), true)
 			}
-			equal(s.fixture, "instances of "+owner.Claim, model.Common(elb.Instances, s.fleet[name]), want)
+			equal(s.fixture, "instances of "+owner.Claim, model.Common(port.instances(), s.fleet[name]), want)
 		}
 	}
-	equal(s.fixture, "ELBs", slices.Sorted(maps.Keys(state.ELBs)), elbs)
+	equal(s.fixture, "ELBs", slices.Sorted(maps.Keys(liveLBs(state))), elbs)
+	equal(s.fixture, "target groups", len(state.TargetGroups), len(state.NLBs))
 
 	s.locked(func() { clear(s.promised) })
 	for _, cluster := range simulatedClusters {

@@ -168,7 +168,9 @@ func (b *balancer) resume(r reading) {
 	b.ELB, b.front = r.ELB, r.Front
 	b.roster = rosterOf(b.Party)
 	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
-	b.memory.outline = b.Agreed.NLB
+	if b.memory.outline = b.Agreed.NLB; !b.Settled {
+		b.memory.registeredAt = r.began // new instances may still be warming up
+	}
 }
 
 // holdings returns the LBs and instances that the store has to do with.

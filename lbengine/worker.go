@@ -132,6 +132,9 @@ func (p *pass) needsCertainty(d draft) bool {
 	if p.changes == nil && p.forgetsUnseen(d) {
 		return true
 	}
+	if p.wishes.Agreed.NLB && !d.have.ELB.Exists() {
+		return true // one that is not seen cannot be deleted, and its name may have had another
+	}
 	if p.b.memory.unsure {
 		return d.Steps == nil
 	}
@@ -145,7 +148,7 @@ func (p *pass) forgetsUnseen(d draft) bool {
 	return model.Without(leavers, d.have.ELB.Tags.Keys()) != nil ||
 		model.Without(noted.TagKeys, d.Footprint.TagKeys) != nil ||
 		model.Without(noted.TargetGroups, d.Footprint.TargetGroups) != nil ||
-		p.wishes.Guest() && model.Without(noted.Instances, d.Footprint.Instances) != nil
+		p.wishes.Guest() && (model.Without(noted.Instances, d.Footprint.Instances) != nil || model.Without(noted.Targets, d.Footprint.Targets) != nil)
 }
 
 func (p *pass) outwaitLag(ctx context.Context) error {

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Claim is one Service's stored request.
 type Claim struct {
@@ -71,10 +75,29 @@ type Footprint struct {
 	Records   []RecordName
 	TagKeys   []string
 	Instances []string   // kept only while lbaas is a guest
+	Targets   []Target   // likewise, of an NLB
 	Subnets   []string   // discovered ones, which the ELB then keeps
 	Replaced  []Listener // deleted or about to be, to be put back if their successors are refused
 
 	TargetGroups []string // by name
+}
+
+// Members returns the instances, and the targets as ID:PORT, as the store keeps them.
+func (f Footprint) Members() []string {
+	return slices.Concat(f.Instances, Map(f.Targets, Target.String))
+}
+
+// SplitMembers is the inverse of Footprint.Members.
+func SplitMembers(members []string) (instances []string, targets []Target) {
+	for _, member := range members {
+		id, digits, _ := strings.Cut(member, ":")
+		if port, err := strconv.ParseInt(digits, 10, 32); err == nil {
+			targets = append(targets, Target{id, int32(port)})
+		} else {
+			instances = append(instances, id)
+		}
+	}
+	return instances, targets
 }
 
 // Rejection is a listener that AWS refused, and the one that stands in for it.
@@ -105,8 +128,12 @@ type Desired struct {
 	// only its own claims' instances, records and tags, and the backend group.
 	Guest    bool
 	External bool
+	// Crowded is set if such an owner may have targets on the claims' own instances.
+	Crowded bool
 	// Restored is set while it is not known which hostnames some owner wants.
 	Restored bool
+	// Spared are the targets of such owners, which an old Footprint may list.
+	Spared []Target
 	// Evicted are instances whose owners do not have the ELB's node ports.
 	Evicted []string
 

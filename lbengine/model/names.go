@@ -24,8 +24,11 @@ func (d Deployment) Made(tags Tags) bool { return tags[DeploymentTag] == string(
 // FrontGroup returns the name of the group that admits an LB's clients.
 func (d Deployment) FrontGroup(lb string) string { return string(d) + "-" + lb }
 
+// BackendName is no LB's name, since its front group would be the backend group.
+const BackendName = "backend"
+
 // BackendGroup returns the name of the group that nodes admit.
-func (d Deployment) BackendGroup() string { return string(d) + "-backend" }
+func (d Deployment) BackendGroup() string { return d.FrontGroup(BackendName) }
 
 // TargetGroup returns the name of the group behind a port of an NLB. A group's
 // protocol is fixed for life, so another protocol takes another name.

@@ -75,6 +75,11 @@ func (n Network) TargetGroup(name string) (TargetGroup, bool) {
 	return Find(n.TargetGroups, func(g TargetGroup) bool { return g.Name == name })
 }
 
+// Targets returns those of all target groups.
+func (n Network) Targets() []Target {
+	return SortTargets(Map(n.TargetGroups, func(g TargetGroup) []Target { return g.Targets })...)
+}
+
 // Groupless reports whether the ELB is an NLB that was made without a security
 // group, and so can never have one.
 func (e ELB) Groupless() bool { return e.NLB && e.Exists() && e.Groups == nil }

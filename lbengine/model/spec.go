@@ -17,8 +17,9 @@ import (
 
 // Limits that follow from what one ELB can hold.
 const (
-	MaxGroups = 5
-	MaxOwners = 20
+	MaxGroups       = 5
+	MaxOwners       = 20
+	MaxNLBListeners = 50
 )
 
 // The default TLS policies, which need TLS 1.2 or later.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,10 +17,11 @@ func (p *planner) footprint() model.Footprint {
 	for _, group := range model.Filter(slices.Concat(elb.TargetGroups, p.Result.ELB.TargetGroups), p.owns) {
 		next.TargetGroups, tagged = model.Union(next.TargetGroups, []string{group.Name}), append(tagged, group.Tags.Keys()...)
 	}
-	next.TagKeys = model.Common(old.TagKeys, tagged)
+	next.TagKeys = model.Union(model.Common(old.TagKeys, tagged), p.leftoverKeys())
 	switch {
 	case p.want.Guest:
 		next.Instances = model.Union(p.want.InstanceIDs(), model.Common(old.Instances, elb.Instances))
+		next.Targets = model.SortTargets(append(slices.Collect(maps.Values(p.want.Targets)), model.Common(old.Targets, elb.Targets()))...)
 	case p.want.Subnets != nil:
 		next.Subnets = nil
 	case elb.Exists():

@@ -30,7 +30,7 @@ func (p *planner) evict() Steps {
 func (p *planner) surplus() []string {
 	surplus := model.Without(p.Result.ELB.Instances, p.want.InstanceIDs())
 	if p.want.Guest {
-		return model.Common(surplus, p.want.Footprint.Instances)
+		return model.Without(model.Common(surplus, p.want.Footprint.Instances), model.InstancesOf(p.want.Spared))
 	}
 	return surplus
 }

@@ -44,6 +44,8 @@ func (p Plan) Removes() bool {
 		switch c := s.Change.(type) {
 		case model.Deregister, model.DeregisterTargets, model.CloseNodes, model.RemoveTags, model.DeleteELB:
 			return true
+		case model.SetRoute:
+			return c.WarmUp // the old target group may have a leaver's targets
 		case model.SetAlias:
 			return c.New == model.Alias{}
 		}
@@ -158,7 +160,7 @@ func (p *planner) visit() {
 		left = slices.Concat(p.evict(), p.instances(nil, glued))
 	}
 	left = slices.Concat(left, p.records())
-	if p.want.Owners == nil && p.want.External {
+	if p.want.Owners == nil && p.want.External && !p.want.Restored {
 		// Other tag-only owners are lbaas's own, and still need the group.
 		if rest := model.Without(elb.Groups, []string{p.was.BackendGroup}); rest != nil {
 			left = slices.Concat(left, p.attach(rest, left))

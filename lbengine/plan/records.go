@@ -78,9 +78,11 @@ func (p *planner) obstacle(slot model.Slot, alias model.Alias) string {
 // it had before it was lost and made again.
 func (p *planner) ours(slot model.Slot) bool {
 	address, footprint := slot.Alias.Address(), p.want.Footprint
+	label, _, _ := strings.Cut(strings.TrimPrefix(address, "internal-"), ".")
+	id, named := strings.CutPrefix(label, p.want.Name+"-")
 	// A crash can come between making the ELB with its alias and noting the address,
-	// which begins with the ELB's name.
-	unnoted := slices.Contains(footprint.Records, slot.RecordName) && strings.HasPrefix(strings.TrimPrefix(address, "internal-"), p.want.Name+"-")
+	// which begins with the ELB's name and an id.
+	unnoted := slices.Contains(footprint.Records, slot.RecordName) && named && !strings.Contains(id, "-")
 	return slot.PointsAt(p.was.ELB) || slices.Contains(footprint.Addresses, address) || (unnoted || slot.Alias.Set != "") && !p.want.Guest
 }
 

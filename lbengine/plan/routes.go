@@ -37,14 +37,16 @@ func (p *planner) wireNLB(listeners []model.Listener, subnets []model.Subnet, gu
 		used = append(used, name)
 
 		ready, filled, emptied := p.targetGroup(name, l, glued)
-		left = slices.Concat(left, emptied)
 		change := p.route(l, name)
 		var set Steps
-		if old.Name != "" && old.Name != name && p.want.Targets[l.Port] != nil {
-			set = p.swap(change, sparePort(slices.Concat(listeners, p.was.ELB.Listeners), i), slices.Concat(guarded, ready, filled))
+		if old.Name != "" && old.Name != name {
+			stale := p.phaseOut(old, l.Port)
+			set = p.swap(change, sparePort(slices.Concat(listeners, p.was.ELB.Listeners), i), slices.Concat(guarded, ready, filled, stale))
+			emptied = slices.Concat(emptied, set)
 		} else {
 			set = p.setRoute(change, slices.Concat(guarded, ready))
 		}
+		left = slices.Concat(left, emptied)
 		p.certificates(l, set)
 		routed = slices.Concat(routed, set)
 	}
@@ -79,6 +81,9 @@ func (p *planner) setRoute(change model.SetRoute, needs Steps) Steps {
 // swap moves a listener to another target group. AWS checks no target until a
 // listener leads to it, and that takes minutes, so a spare port does meanwhile.
 func (p *planner) swap(change model.SetRoute, spare int32, needs Steps) Steps {
+	if p.want.Targets[change.Port] == nil || len(p.Result.ELB.Listeners) >= model.MaxNLBListeners {
+		return p.setRoute(change, needs)
+	}
 	probe := model.SetRoute{Port: spare, Route: change.Route, New: true, Probe: true}
 	probed := p.add(probe, needs)
 	change.WarmUp = true

@@ -191,7 +191,7 @@ func (p *planner) moveSubnets(want []string) {
 func (p *planner) setSubnets(want []model.Subnet) {
 	elb, asked := p.Result.ELB, addresses(p.want, want)
 	// cloud-provider-aws pairs them with the subnets in an order of its own.
-	reordered := slices.Equal(slices.Sorted(maps.Values(asked)), slices.Sorted(maps.Values(elb.Addresses)))
+	reordered := model.Adoptable(elb.Name) && slices.Equal(slices.Sorted(maps.Values(asked)), slices.Sorted(maps.Values(elb.Addresses)))
 	next := model.SetSubnets{Addresses: map[string]string{}}
 	for _, s := range want {
 		id, address := s.ID, asked[s.ID]

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"strings"
+
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
@@ -63,9 +65,18 @@ func (p *planner) tagTargetGroup(group model.TargetGroup) {
 	}
 }
 
+// leftoverKeys returns the tags that a new LB finds on the front group of an
+// earlier one with its name.
+func (p *planner) leftoverKeys() []string {
+	if p.was.ELB.Exists() || p.want.Footprint.Addresses != nil {
+		return nil
+	}
+	return model.Filter(p.was.Front.Tags.Keys(), func(key string) bool { return key != model.DeploymentTag && !strings.HasPrefix(key, "aws:") })
+}
+
 func (p *planner) tagFrontGroup() {
 	front := p.Result.Front
-	set, drop := diffTags(p.groupTags(), front.Tags, p.want.Footprint.TagKeys)
+	set, drop := diffTags(p.groupTags(), front.Tags, model.Union(p.want.Footprint.TagKeys, p.leftoverKeys()))
 	if set != nil {
 		p.add(model.TagGroup{Group: front.ID, Tags: set})
 	}

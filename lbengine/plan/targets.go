@@ -21,6 +21,11 @@ func (p *planner) targetGroup(name string, l model.Listener, glued Steps) (ready
 	group, _ := p.Result.ELB.TargetGroup(name)
 	p.tagTargetGroup(group)
 	evicted := p.evictTargets(group)
+	if p.want.Leaving != nil && group.Attributes.Proxy != l.Proxy {
+		// An owner that leaves never asked for the change, so it waits for no relief.
+		rest, _ := p.Result.ELB.TargetGroup(name)
+		evicted = slices.Concat(evicted, p.deregisterTargets(name, model.Without(rest.Targets, p.want.Targets[l.Port]), nil, Step{}))
+	}
 	if group.HealthCheck != check {
 		p.addStep(Step{Change: model.SetTargetCheck{Group: name, Check: check}, After: glued})
 	}
@@ -69,6 +74,16 @@ func (p *planner) targets(name string, port int32, ready, glued Steps) (filled, 
 		p.deregisterTargets(name, model.Without(surplus, moved), model.InstancesOf(want), Step{Needs: slices.Concat(filled, glued)}))
 }
 
+// phaseOut takes from a group that is being replaced what must get no traffic
+// meanwhile: node ports that were given up, and instances that were evicted.
+func (p *planner) phaseOut(old model.TargetGroup, port int32) Steps {
+	if !p.owns(old) || old.Port != port && !old.CameWith(p.was.ELB) {
+		return nil // someone has pointed the listener at a group that has another use
+	}
+	want := p.want.Targets[port]
+	return p.deregisterTargets(old.Name, on(model.Without(old.Targets, want), slices.Concat(model.InstancesOf(want), p.want.Evicted)), nil, Step{})
+}
+
 func (p *planner) evictTargets(group model.TargetGroup) Steps {
 	return p.deregisterTargets(group.Name, p.removable(on(group.Targets, p.want.Evicted)), nil, Step{})
 }
@@ -83,7 +98,10 @@ func (p *planner) deregisterTargets(group string, targets []model.Target, relief
 
 // removable leaves out the targets that are not a guest's own.
 func (p *planner) removable(targets []model.Target) []model.Target {
-	if p.want.Guest {
+	switch targets = model.Without(targets, p.want.Spared); {
+	case p.want.Crowded:
+		return model.Common(targets, p.want.Footprint.Targets)
+	case p.want.Guest:
 		return on(targets, p.want.Footprint.Instances)
 	}
 	return targets

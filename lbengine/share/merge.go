@@ -34,6 +34,7 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		Leaving:    p.Leaving,
 		Guest:      p.Guest(),
 		External:   p.External,
+		Crowded:    p.crowded(),
 		Footprint:  p.Footprint,
 		Rejections: p.Rejections,
 	}
@@ -41,7 +42,7 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	var serving, reserve backends
 	for _, claim := range p.Standings() {
 		if claim.Restored {
-			desired.Restored = true
+			desired.Restored, desired.Spared = true, model.SortTargets(desired.Spared, p.presumedTargets(claim.Claim, fleet))
 			continue
 		}
 		desired.Owners = append(desired.Owners, claim.Key)
@@ -69,6 +70,19 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 	return desired, warnings
 }
 
+// presumedTargets returns those that a claim from a backup may have now.
+func (p Party) presumedTargets(claim model.Claim, fleet Fleet) (targets []model.Target) {
+	tagged := model.Without(p.ELB.Instances, model.Foreign(p.ELB.Instances, fleet.Instances, claim.Key.Cluster))
+	for _, l := range claim.Spec.Listeners {
+		targets = append(targets, targetsOn(model.Union(tagged, claim.Instances(fleet.Clusters[claim.Key.Cluster])), l.NodePort)...)
+	}
+	return targets
+}
+
+func targetsOn(instances []string, nodePort int32) []model.Target {
+	return model.Map(instances, func(id string) model.Target { return model.Target{Instance: id, Port: nodePort} })
+}
+
 // backends are the instances of some owners and, for an NLB, their targets by port.
 type backends struct {
 	instances []string
@@ -83,8 +97,7 @@ func (b *backends) add(terms model.Config, instances []string) {
 		b.targets = map[int32][]model.Target{}
 	}
 	for _, l := range terms.Listeners {
-		own := model.Map(instances, func(id string) model.Target { return model.Target{Instance: id, Port: l.NodePort} })
-		b.targets[l.Port] = model.SortTargets(b.targets[l.Port], own)
+		b.targets[l.Port] = model.SortTargets(b.targets[l.Port], targetsOn(instances, l.NodePort))
 	}
 }
 

@@ -2,6 +2,7 @@ package share
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
@@ -68,6 +69,21 @@ func (p Party) Guest() bool { return p.Unagreed && p.Claims != nil || p.hasAbsen
 
 // hasAbsentees reports whether some owner cannot be asked.
 func (p Party) hasAbsentees() bool { return p.External || p.Restored() || p.strangeTags() != nil }
+
+// crowded reports whether an owner that cannot be asked may use the same nodes as
+// one that can. On an NLB, two Services of a cluster can.
+func (p Party) crowded() bool {
+	absent := model.Map(p.TagOnly(), func(owner string) string { cluster, _, _ := strings.Cut(owner, "/"); return cluster })
+	present := model.Map(p.Leaving, func(key model.ClaimKey) string { return key.Cluster })
+	for _, claim := range p.Claims {
+		if claim.Restored {
+			absent = append(absent, claim.Key.Cluster)
+		} else {
+			present = append(present, claim.Key.Cluster)
+		}
+	}
+	return p.External || model.Common(absent, present) != nil
+}
 
 // Restored reports whether any claim is from a backup, and not yet confirmed.
 func (p Party) Restored() bool {

@@ -77,9 +77,13 @@ func (c *compiler) listener(p port, annotated *lbaasv1.Listener) model.Listener 
 	proxy := agree(
 		read(c.item(string(fieldProxyProtocol), i), optional(typed).ProxyProtocol, asIs),
 		read(c.annotation(fieldProxyProtocol), annotated.ProxyProtocol, asIs))
+	besideDefault := func(s setting[[]string]) setting[[]string] {
+		s.value = model.Without(s.value, []string{cert.value})
+		return s
+	}
 	extras := nlbOnly(c, agree(
-		read(c.item(string(fieldExtraCertificates), i), typed.GetExtraCertificateArns(), certificates),
-		read(c.annotation(fieldExtraCertificates), annotated.ExtraCertificateArns, asIs)))
+		besideDefault(read(c.item(string(fieldExtraCertificates), i), typed.GetExtraCertificateArns(), certificates)),
+		besideDefault(read(c.annotation(fieldExtraCertificates), annotated.ExtraCertificateArns, asIs))))
 	preserve := nlbOnly(c, agree(
 		read(c.item(string(fieldPreserveClient), i), optional(typed).PreserveClientIp, asIs),
 		read(c.annotation(fieldPreserveClient), annotated.PreserveClientIp, asIs)))
@@ -91,7 +95,7 @@ func (c *compiler) listener(p port, annotated *lbaasv1.Listener) model.Listener 
 		BackendProtocol:   cmp.Or(back.value, protocolFor(front.value.Web(), false)),
 		Certificate:       cert.value,
 		Proxy:             valueOr(proxy, false),
-		ExtraCertificates: model.ARNsOf(model.Without(extras.value, []string{cert.value})),
+		ExtraCertificates: model.ARNsOf(extras.value),
 		HideClient:        !valueOr(preserve, true),
 	}
 	if p.protocol.Datagrams() {

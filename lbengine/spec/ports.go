@@ -12,7 +12,7 @@ import (
 )
 
 // AWS's quotas of listeners.
-const maxPorts, maxNLBPorts = 100, 50
+const maxPorts, maxNLBPorts = 100, model.MaxNLBListeners
 
 // port is a port of the Service. One without a node port gets no listener.
 type port struct {

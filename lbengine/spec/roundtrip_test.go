@@ -1,6 +1,7 @@
 package spec_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -60,6 +61,21 @@ var samples = map[string][]string{
 	aws + "additional-resource-tags":          {"a = b=c, flag", ","},
 }
 
+// nlbSamples are what an NLB's request has beside those, or in their place.
+var nlbSamples = map[string][]string{
+	aws + "name":                   {"Edge"},
+	aws + "scheme":                 {"internal", "internet-facing"},
+	aws + "ssl-cert":               {acmCert, acmCert + ", " + iamCert, iamCert + "," + acmCert + "," + iamCert},
+	aws + "ssl-negotiation-policy": {"ELBSecurityPolicy-TLS13-1-3-2021-06", tls12},
+	check + "protocol":             {"tcp", "HTTP", "https"},
+	eips:                           {eipA + "," + eipB, eipB + "," + eipA},
+	privates:                       {"10.0.2.9, 10.0.1.9"},
+	attributes:                     {"load_balancing.cross_zone.enabled=true", "access_logs.s3.enabled=true,access_logs.s3.bucket=logs"},
+	ofTargets:                      {"preserve_client_ip.enabled=false", "proxy_protocol_v2.enabled=true,deregistration_delay.timeout_seconds=0"},
+	"lbaas/dns-routing":            {"weighted", "latency"},
+	"lbaas/dns-weight":             {"0", "255"},
+}
+
 // validRequests draws requests with annotations and typed listeners, and keeps
 // those whose parts do not contradict each other.
 var validRequests = rapid.Custom(func(t *rapid.T) *lbaasv1.EnsureLBRequest {
@@ -67,14 +83,23 @@ var validRequests = rapid.Custom(func(t *rapid.T) *lbaasv1.EnsureLBRequest {
 		Cluster: "blue", Namespace: "shop", Name: "web", Annotations: notes{}, Settings: &lbaasv1.Settings{},
 		HealthCheckNodePort: rapid.SampledFrom([]int32{0, 32000}).Draw(t, "healthCheckNodePort"),
 	}
-	for _, key := range slices.Sorted(maps.Keys(samples)) {
+	choices, nlb := maps.Clone(samples), rapid.Bool().Draw(t, "nlb")
+	if nlb {
+		maps.Copy(choices, nlbSamples)
+		req.Annotations[kind] = rapid.SampledFrom([]string{"nlb", "external"}).Draw(t, "type")
+	}
+	for _, key := range slices.Sorted(maps.Keys(choices)) {
 		if rapid.IntRange(0, 2).Draw(t, "with "+key) == 2 {
-			req.Annotations[key] = rapid.SampledFrom(samples[key]).Draw(t, key)
+			req.Annotations[key] = rapid.SampledFrom(choices[key]).Draw(t, key)
 		}
 	}
 	for i, number := range rapid.SliceOfNDistinct(rapid.Int32Range(1, 65535), 1, 4, rapid.ID).Draw(t, "ports") {
 		nodePort := rapid.SampledFrom([]int32{30001, 30002, 30003, 0}).Draw(t, "nodePort")
 		req.Ports = append(req.Ports, &lbaasv1.Port{Name: fmt.Sprint("p", i), Port: number, NodePort: nodePort})
+		if nlb && rapid.IntRange(0, 3).Draw(t, "UDP") == 3 {
+			port := &lbaasv1.Port{Protocol: "UDP", Port: number, NodePort: nodePort}
+			req.Ports = append(req.Ports[:len(req.Ports)-rapid.IntRange(0, 1).Draw(t, "alone")], port)
+		}
 		if rapid.IntRange(0, 3).Draw(t, "typed") == 3 {
 			req.Settings.Listeners = append(req.Settings.Listeners, &lbaasv1.Listener{
 				Port:            number,
@@ -82,6 +107,12 @@ var validRequests = rapid.Custom(func(t *rapid.T) *lbaasv1.EnsureLBRequest {
 				CertificateArn:  rapid.SampledFrom([]string{"", acmCert}).Draw(t, "certificate"),
 				ProxyProtocol:   rapid.Ptr(rapid.Bool(), true).Draw(t, "proxy"),
 			})
+		}
+	}
+	// So many keys seldom agree, so those that an error names are dropped.
+	if _, _, err := spec.Compile(req, nil); err != nil {
+		for _, problem := range model.ProblemsOf(err) {
+			delete(req.Annotations, problem.Subject)
 		}
 	}
 	if _, _, err := spec.Compile(req, nil); err != nil {
@@ -123,6 +154,9 @@ func checkSurvivesTheStore(t rapid.TB, req *lbaasv1.EnsureLBRequest) {
 func checkReplyCompilesToTheSame(t rapid.TB, req *lbaasv1.EnsureLBRequest) {
 	want := mustCompile(t, req)
 	again := &lbaasv1.EnsureLBRequest{Cluster: "blue", Namespace: "shop", Name: "web", Ports: req.GetPorts(), Settings: overTheWire(t, want)}
+	if want.Retain || want.Routing.Shared() { // no reply shows the secret that these need
+		again.Settings.Secret = cmp.Or(strings.TrimSpace(req.GetAnnotations()[k8s+"load-balancer-secret"]), req.GetSettings().GetSecret())
+	}
 	for _, again.Annotations = range []notes{nil, req.GetAnnotations()} {
 		if got := mustCompile(t, again); !got.Equal(want) {
 			t.Fatalf("with annotations %q (-first +again):\n%s", again.GetAnnotations(), diffSpecs(want, got))
@@ -141,13 +175,15 @@ func TestReplyCompilesToTheSameSpec(t *testing.T) {
 // FuzzCompile takes one annotation, and any other fields as protobuf bytes.
 func FuzzCompile(f *testing.F) {
 	full := claim{notes: notes{aws + "certarn": acmCert, check + "protocol": "http", aws + "access-log-enabled": "1", aws + "access-log-s3-bucket-name": "logs"}}
-	for _, base := range []claim{{}, full, {json: `"settings": {"listeners": [{"port": 80, "proxyProtocol": true}], "tags": {"a": "b"}}`}} {
+	for _, base := range []claim{{}, full, network(tcpAndUDP, nil), network("", notes{aws + "subnets": "b,a", k8s + "load-balancer-secret": theSecret}), {json: `"settings": {"listeners": [{"port": 80, "proxyProtocol": true}], "tags": {"a": "b"}}`}} {
 		fields, err := proto.Marshal(base.request(f))
 		if err != nil {
 			f.Fatal(err)
 		}
-		for _, key := range slices.Sorted(maps.Keys(samples)) {
-			f.Add(fields, key, samples[key][0])
+		for _, samples := range []map[string][]string{samples, nlbSamples} {
+			for _, key := range slices.Sorted(maps.Keys(samples)) {
+				f.Add(fields, key, samples[key][0])
+			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, fields []byte, key, value string) {
