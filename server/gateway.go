@@ -10,10 +10,12 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
+	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/lbaas-project/lbaas/gen"
@@ -55,6 +57,8 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, newJSON()),
 		runtime.SetQueryParameterParser(strictQuery{}),
 		runtime.WithIncomingHeaderMatcher(traceHeaders), // Authorization is passed on all the same
+		runtime.WithMiddlewares(notePath),
+		runtime.WithRoutingErrorHandler(routingError),
 		runtime.WithOutgoingHeaderMatcher(none),
 		// Otherwise a form-encoded POST, which is what curl -d sends, is taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
@@ -77,6 +81,17 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 		return reply.GetStatus() == healthv1.HealthCheckResponse_SERVING
 	}, "starting, stopping, or unable to read AWS since the start")
 	return &gateway{mux, conn, pipe}, nil
+}
+
+// routingError gives a wrong verb 405, where the gateway's own answer is 501.
+func routingError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w http.ResponseWriter, r *http.Request, code int) {
+	if code != http.StatusMethodNotAllowed {
+		runtime.DefaultRoutingErrorHandler(ctx, mux, m, w, r, code)
+		return
+	}
+	runtime.HTTPError(ctx, mux, m, w, r, &runtime.HTTPStatusError{
+		HTTPStatus: code, Err: grpcstatus.Errorf(codes.Unimplemented, "this path takes no %.20s; see /openapi.json for its verbs", r.Method),
+	})
 }
 
 func addProbes(mux *http.ServeMux, ready func() bool, whyNot string) {

@@ -29,7 +29,7 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 	return runtime.DecoderFunc(func(message any) error {
 		body, err := io.ReadAll(r)
 		if err != nil {
-			return fmt.Errorf("reading the body, which may have %d MiB at most, or %d for nodes: %w", maxRequest>>20, maxNodeList>>20, err)
+			return fmt.Errorf("reading the body: %w", err)
 		}
 		if len(body) == 0 {
 			return io.EOF // as the gateway expects for no body
@@ -49,7 +49,11 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 			quoteScalars(value.Find(path))
 		}
 		value.Standardize()
-		return withoutValue(protojson.Unmarshal(value.Pack(), message.(proto.Message)))
+		if err := protojson.Unmarshal(value.Pack(), message.(proto.Message)); err != nil {
+			return withoutValue(err)
+		}
+		routed, _ := r.(routedBody)
+		return routed.agrees(message.(proto.Message))
 	})
 }
 

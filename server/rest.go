@@ -1,7 +1,10 @@
 package server
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -76,7 +79,15 @@ func (g *guard) admit(c *call, x *exchange, r *http.Request, gateway http.Handle
 	}
 	x.doneReading = sync.OnceFunc(func() { c.budget.reading.Release(1) })
 	defer x.doneReading()
-	r.Body = http.MaxBytesReader(x.ResponseWriter, r.Body, int64(limit))
+	if r.ContentLength < 0 { // in chunks, so only reading tells its size
+		body, err := io.ReadAll(http.MaxBytesReader(x.ResponseWriter, r.Body, int64(limit)))
+		if errors.As(err, new(*http.MaxBytesError)) {
+			return tooLarge(limit)
+		} else if err != nil {
+			return status.Errorf(codes.InvalidArgument, "reading the body: %v", err)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
 	gateway.ServeHTTP(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
 	return nil
 }

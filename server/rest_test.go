@@ -77,6 +77,7 @@ func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
 	for _, test := range []struct{ method, query, body, says string }{
 		{"PUT", "", `{"ports": [{"port": 81, "nodePort": 30080}], "sourceRange": ["10.0.0.0/8"]}`, "sourceRange"},
 		{"PUT", "", `{"name": "api", "ports": [{"port": 81, "nodePort": 30080}]} {}`, "after top-level value"},
+		{"PUT", "", `{"name": "api", "ports": [{"port": 81, "nodePort": 30080}]}`, "name in the body differs"},
 		{"PUT", "", ``, "ports"},
 		{"PUT", "", strings.Repeat("[", 1<<19), "objects and arrays"},
 		{"PUT", "?dryRun=true", `{"ports": [{"port": 81, "nodePort": 30080}]}`, "no query parameters"},
@@ -87,6 +88,24 @@ func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
 	}
 	if calls := f.aws.Calls(); len(calls) > 0 {
 		t.Errorf("refused requests made calls: %v", calls)
+	}
+}
+
+func TestRESTStatusCodes(t *testing.T) {
+	f := start(t)
+	f.want(f.rest("PUT", webPath, `{"name": "web", "dryRun": true, "ports": [{"port": 80, "nodePort": 30080}]}`), http.StatusOK)
+	f.want(f.rest("POST", webPath, webBody), http.StatusMethodNotAllowed, "takes no POST")
+	for padding, want := range map[int]int{0: http.StatusOK, 1 << 20: http.StatusTooManyRequests} {
+		body := webBody + strings.Repeat(" ", padding)
+		f.want(f.rest("PUT", webPath, body), want)
+		chunked, err := http.NewRequestWithContext(t.Context(), http.MethodPut, f.http+webPath, bufio.NewReader(strings.NewReader(body)))
+		f.check(err)
+		chunked.Header.Set("Authorization", "Bearer "+adminToken)
+		reply, err := http.DefaultClient.Do(chunked)
+		f.check(err)
+		if reply.Body.Close(); reply.StatusCode != want {
+			t.Errorf("%d bytes in chunks: got %s, want %d", len(body), reply.Status, want)
+		}
 	}
 }
 
