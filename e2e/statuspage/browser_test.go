@@ -50,6 +50,9 @@ func TestVisit(t *testing.T) {
 		b.follow(200, chromedp.Reload())
 		return rig.Same("heading", b.texts("#nodes h2"), []string{"Nodes · 6 of 6 healthy"})
 	}))
+	b.want("#nodes b", "blue", "green")
+	b.want("#nodes li:last-child code", sandbox.Nodes("green")...)
+	b.wantPhrase("#place", "Classic · 123456789012 · us-east-1 · "+sandbox.VPC)
 	b.look("lb")
 
 	// A link that is followed while signed out still leads where it should.
@@ -57,6 +60,28 @@ func TestVisit(t *testing.T) {
 	b.open(401, s.url+"/status/lbs/blue/search/query")
 	b.submit(200, "token", token)
 	b.want("h1", "search/query ready")
+}
+
+func TestNLB(t *testing.T) {
+	b, s := newBrowser(t), onSandbox(t)
+	edge := claim("blue", "shop", "edge")
+	edge.Ports = []*lbaasv1.Port{{Port: 53, NodePort: 30053}, {Port: 53, NodePort: 30053, Protocol: "UDP"}, {Port: 443, NodePort: 30443}, {Port: 514, NodePort: 30514, Protocol: "UDP"}}
+	edge.Settings = &lbaasv1.Settings{
+		Type: lbaasv1.LBType_LB_TYPE_NLB, Listeners: []*lbaasv1.Listener{{Port: 443, CertificateArn: sandbox.Certificate}},
+		Secret: "the-secret-of-this-test", Hostnames: []string{"edge.example.com"}, DnsRouting: &lbaasv1.DNSRouting{Weight: new(int32(20))},
+	}
+	s.ensure(edge, claim("blue", "shop", "web"))
+
+	b.open(401, s.url)
+	b.submit(200, "token", s.Token)
+	b.want("#lbs td:nth-child(4)", "NLB us-east-1", "Classic us-east-1")
+	b.want("#lbs td:nth-child(6)", "53/TCP+UDP, 443, 514/UDP", "80")
+	b.look("kinds")
+	b.click(200, "#lbs tr:first-child a")
+	b.wantPhrase("#place", "internet-facing NLB")
+	b.want("#hostnames small", "Route 53 alias, weight 20")
+	b.want("#listeners b", "TCP+UDP 53", "TLS 443", "UDP 514")
+	b.look("nlb")
 }
 
 func TestTroubleInAWS(t *testing.T) {
@@ -73,7 +98,7 @@ func TestTroubleInAWS(t *testing.T) {
 	b.submit(200, "token", s.Token)
 	b.want(".sandbox")
 	b.want("#nodes h2", "Nodes · 29 of 30 healthy")
-	b.want("#nodes li:first-child .node", sick+" OutOfService")
+	b.want("#nodes b + .node", sick+" OutOfService")
 	b.want("#nodes summary", "22 more")
 	b.look("unhealthy")
 

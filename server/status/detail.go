@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,12 +24,12 @@ const (
 type detail struct {
 	*lbaasv1.LB
 
-	Events           []*lbaasv1.Event // newest first
-	Clusters         []owner
-	Held             []heldChange
-	Nodes, MoreNodes []node // the worst first
-	Healthy          int
-	NoHealth         string // why AWS could not be asked
+	Events   []*lbaasv1.Event // newest first
+	Clusters []owner
+	Held     []heldChange
+	Nodes    []nodeGroup
+	Healthy  int
+	NoHealth string // why AWS could not be asked
 }
 
 type owner struct {
@@ -43,9 +44,16 @@ type heldChange struct {
 	Claim string
 }
 
+// nodeGroup is the nodes of one cluster, the worst first. Without health, or for
+// nodes that no claim put there, the cluster is not known.
+type nodeGroup struct {
+	Cluster     string
+	Shown, More []node
+}
+
 type node struct {
-	ID, State, Reason string
-	Health            health
+	ID, Cluster, State, Reason string
+	Health                     health
 }
 
 type health int
@@ -88,14 +96,17 @@ func newDetail(reply *lbaasv1.DescribeLBResponse) *detail {
 			d.Held = append(d.Held, heldChange{difference, o.GetClaim()})
 		}
 	}
-	nodes := nodesOf(d.LB)
-	for _, n := range nodes {
-		if n.Health == healthy {
+	byCluster := map[string][]node{}
+	for _, n := range nodesOf(d.LB) {
+		if byCluster[n.Cluster] = append(byCluster[n.Cluster], n); n.Health == healthy {
 			d.Healthy++
 		}
 	}
-	inView := min(len(nodes), nodesInView)
-	d.Nodes, d.MoreNodes = nodes[:inView], nodes[inView:]
+	for _, cluster := range slices.Sorted(maps.Keys(byCluster)) {
+		nodes := byCluster[cluster]
+		inView := min(len(nodes), max(1, nodesInView/len(byCluster)))
+		d.Nodes = append(d.Nodes, nodeGroup{cluster, nodes[:inView], nodes[inView:]})
+	}
 	return d
 }
 
@@ -105,7 +116,7 @@ func nodesOf(lb *lbaasv1.LB) (nodes []node) {
 		verdicts[h.GetInstanceId()] = h
 	}
 	for _, id := range lb.GetInstanceIds() {
-		n := node{ID: id, State: cmp.Or(verdicts[id].GetState(), "Unknown"), Reason: verdicts[id].GetReason(), Health: unknown}
+		n := node{ID: id, Cluster: verdicts[id].GetCluster(), State: cmp.Or(verdicts[id].GetState(), "Unknown"), Reason: verdicts[id].GetReason(), Health: unknown}
 		switch n.State {
 		case "InService":
 			n.Health = healthy

@@ -107,8 +107,8 @@ func (l *listing) add(lb *lbaasv1.LB) {
 	l.Selected++
 }
 
-// matches reports whether each word is part of one of an LB's names.
+// matches reports whether each word is part of one of an LB's names, or of its scope.
 func matches(lb *lbaasv1.LB, words []string) bool {
-	names := strings.ToLower(strings.Join(append([]string{claimOf(lb), lb.GetAwsName(), lb.GetDnsName()}, lb.GetHostnames()...), " "))
+	names := strings.ToLower(strings.Join(append([]string{claimOf(lb), lb.GetAwsName(), lb.GetDnsName(), lb.GetScope().GetAccount(), lb.GetScope().GetRegion(), lb.GetScope().GetVpc()}, lb.GetHostnames()...), " "))
 	return !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(names, w) })
 }

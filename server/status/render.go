@@ -32,7 +32,7 @@ var (
 )
 
 func parse(name string) *template.Template {
-	funcs := template.FuncMap{"word": word, "link": link, "claim": claimOf}
+	funcs := template.FuncMap{"word": word, "link": link, "claim": claimOf, "kind": kindOf, "protocol": protocolOn}
 	return template.Must(template.New("layout.html").Funcs(funcs).ParseFS(files, "templates/layout.html", "templates/"+name))
 }
 
@@ -71,6 +71,23 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 func word(value fmt.Stringer) string {
 	_, name, _ := strings.Cut(value.String(), "_")
 	return strings.ToLower(name)
+}
+
+func isNLB(lb *lbaasv1.LB) bool { return lb.GetSettings().GetType() == lbaasv1.LBType_LB_TYPE_NLB }
+
+func kindOf(lb *lbaasv1.LB) string {
+	if isNLB(lb) {
+		return "NLB"
+	}
+	return "Classic"
+}
+
+// protocolOn names a protocol as it is known on that kind of load balancer.
+func protocolOn(lb *lbaasv1.LB, p lbaasv1.Protocol) string {
+	if isNLB(lb) && p == lbaasv1.Protocol_PROTOCOL_SSL {
+		return "TLS"
+	}
+	return strings.ToUpper(strings.ReplaceAll(word(p), "_", "+"))
 }
 
 func claimOf(lb *lbaasv1.LB) string {
