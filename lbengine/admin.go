@@ -128,7 +128,12 @@ func (e *Engine) Unclaimed(ctx context.Context) ([]*lbaasv1.UnclaimedELB, error)
 	}
 	var elbs []*lbaasv1.UnclaimedELB
 	add := func(s *site, name string, elb model.ELB, retained bool) {
+		kind := lbaasv1.LBType_LB_TYPE_CLASSIC
+		if elb.NLB {
+			kind = lbaasv1.LBType_LB_TYPE_NLB
+		}
 		elbs = append(elbs, &lbaasv1.UnclaimedELB{
+			Type:          kind,
 			AwsName:       name,
 			Scope:         scopeProto(s.scope),
 			DnsName:       elb.DNSName,

@@ -30,7 +30,7 @@ until AWS has accepted every change. Nothing is sent unless every file reads wel
 	s := newSession(cmd)
 	flags, paths, dryRun := claimFlags(cmd, s), fileFlag(cmd), dryRunFlag(cmd)
 	var nodePorts nodePortFlags
-	cmd.Flags().StringSliceVar(&nodePorts.ports, "node-port", nil, "a port's nodePort, as `[SERVICE:]PORT=NODEPORT`; repeatable")
+	cmd.Flags().StringSliceVar(&nodePorts.ports, "node-port", nil, "a port's nodePort, as `[SERVICE:]PORT[/PROTOCOL]=NODEPORT`; repeatable")
 	cmd.Flags().StringSliceVar(&nodePorts.healthPorts, "health-check-node-port", nil, "the `[SERVICE:]NODEPORT` to check under externalTrafficPolicy: Local")
 	instances := cmd.Flags().StringSlice("instance-id", nil, "send traffic to this `INSTANCE`, not to the cluster's nodes; repeatable")
 	envflag.Scope(cmd, "node-port", "health-check-node-port", "instance-id")

@@ -43,7 +43,11 @@ func refuseDryRun(cmd *cobra.Command, _ []string) error {
 func registerCommand() *cobra.Command {
 	req := &lbaasv1.RegisterClusterRequest{Allowance: &lbaasv1.Allowance{}, ServiceAccount: &lbaasv1.ServiceAccount{}}
 	var jwksFile string
+	var scope scopeFlags
 	cmd := clusterEdit("register", "Add a cluster, or replace all its settings", func(ctx context.Context, s *session, cluster string) error {
+		if err := scope.fill(req); err != nil {
+			return err
+		}
 		if jwksFile != "" {
 			jwks, err := os.ReadFile(jwksFile)
 			if err != nil {
@@ -60,6 +64,7 @@ func registerCommand() *cobra.Command {
 			}
 		})
 	})
+	scope = newScopeFlags(cmd)
 	f := cmd.Flags()
 	f.StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow hostnames at or under this `DOMAIN`; repeatable")
 	f.StringVar(&req.ElbSecurityGroup, "elb-security-group", "", "one existing `GROUP` for all the cluster's ELBs (default: the server's)")
@@ -82,12 +87,13 @@ func listClustersCommand() *cobra.Command {
 }
 
 func writeClusters(p *page, clusters ...*lbaasv1.Cluster) {
-	p.row("NAME", "NODES", "CLAIMS", "DRAINED", "ACCOUNT", "REGION", "VPC", "DNS-SUFFIXES", "ELB-SECURITY-GROUP")
+	p.row("NAME", "NODES", "CLAIMS", "DRAINED", "ACCOUNT", "REGION", "VPC", "DNS-SUFFIXES", "ELB-SECURITY-GROUP", "ROLE", "DNS-ROLE")
 	for _, c := range clusters {
 		scope := c.GetScope()
 		p.row(c.GetName(), fmt.Sprint(c.GetNodeCount()), fmt.Sprint(c.GetClaimCount()), either(c.GetDrained(), "yes", "no"),
 			scope.GetAccount(), scope.GetRegion(), scope.GetVpc(),
-			cmp.Or(strings.Join(c.GetDnsSuffixes(), ","), "-"), cmp.Or(c.GetElbSecurityGroup(), "-"))
+			cmp.Or(strings.Join(c.GetDnsSuffixes(), ","), "-"), cmp.Or(c.GetElbSecurityGroup(), "-"),
+			cmp.Or(c.GetAccess().GetRoleArn(), "-"), cmp.Or(c.GetAccess().GetDnsRoleArn(), "-"))
 	}
 }
 

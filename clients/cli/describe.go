@@ -45,9 +45,11 @@ func describe(p *page, lb *lbaasv1.LB) {
 	p.field("State:", stateName(lb))
 	p.field("Problems:", problemLines(lb)...)
 	p.field("Held:", heldLines(lb)...)
-	p.field("ELB:", lb.GetAwsName())
+	p.field(either(isNLB(lb.GetSettings()), "NLB:", "ELB:"), lb.GetAwsName())
+	p.field("Scope:", scopeName(lb.GetScope()))
 	p.field("Address:", lb.GetDnsName())
 	p.field("Hostnames:", lb.GetHostnames()...)
+	p.field("DNS routing:", routingName(lb.GetSettings().GetDnsRouting()))
 	p.field("Listeners:", listenerLines(lb)...)
 	p.field("Owners:", ownerLines(lb)...)
 	p.field("Share tag:", lb.GetShareTag())
@@ -62,24 +64,34 @@ func describe(p *page, lb *lbaasv1.LB) {
 func describeSettings(p *page, s *lbaasv1.Settings) {
 	check, draining, log := s.GetHealthCheck(), s.GetConnectionDraining(), s.GetAccessLog()
 	p.field("Scheme:", either(s.GetInternal(), "internal", "internet-facing"))
+	p.field("Fixed addresses:", slices.Concat(s.GetEipAllocations(), s.GetPrivateIpv4Addresses())...)
 	p.field("Source ranges:", s.GetSourceRanges()...)
 	for _, l := range s.GetListeners() {
-		if arn := l.GetCertificateArn(); arn != "" {
-			p.field(fmt.Sprintf("Certificate %d:", l.GetPort()), arn)
-		}
+		p.field(fmt.Sprintf("Certificate %d:", l.GetPort()), append([]string{l.GetCertificateArn()}, l.GetExtraCertificateArns()...)...)
 	}
 	p.field("TLS policy:", s.GetTlsPolicy())
-	p.field("Health check:", fmt.Sprintf("%s:%d%s every %ds, timeout %ds, healthy after %d, unhealthy after %d",
-		protocolName(check.GetProtocol()), check.GetPort(), check.GetPath(), check.GetIntervalSeconds(),
+	p.field("Health check:", fmt.Sprintf("%s:%s%s every %ds, timeout %ds, healthy after %d, unhealthy after %d",
+		protocolName(s, check.GetProtocol()), either(check.GetPort() == 0, "traffic-port", fmt.Sprint(check.GetPort())), check.GetPath(), check.GetIntervalSeconds(),
 		check.GetTimeoutSeconds(), check.GetHealthyThreshold(), check.GetUnhealthyThreshold()))
-	p.field("Idle timeout:", fmt.Sprintf("%ds", s.GetIdleTimeoutSeconds()))
+	p.field("Idle timeout:", either(isNLB(s), "", fmt.Sprintf("%ds", s.GetIdleTimeoutSeconds())))
 	p.field("Draining:", either(draining.GetEnabled(), fmt.Sprintf("%ds", draining.GetTimeoutSeconds()), "off"))
 	p.field("Cross-zone:", either(s.GetCrossZone(), "on", "off"))
-	p.field("Access log:", either(log.GetEnabled(),
-		fmt.Sprintf("s3://%s/%s every %d minutes", log.GetBucket(), log.GetPrefix(), log.GetIntervalMinutes()), "off"))
+	interval := either(isNLB(s), "", fmt.Sprintf(" every %d minutes", log.GetIntervalMinutes()))
+	p.field("Access log:", either(log.GetEnabled(), "s3://"+log.GetBucket()+"/"+log.GetPrefix()+interval, "off"))
 	p.field("Retained:", either(s.GetRetain(), "yes", "no"))
 	p.field("Node labels:", pairs(s.GetNodeLabels())...)
 	p.field("Tags:", pairs(s.GetTags())...)
+}
+
+func routingName(r *lbaasv1.DNSRouting) string {
+	switch r.GetPolicy() {
+	case lbaasv1.DNSRouting_POLICY_WEIGHTED:
+		return fmt.Sprint("weight ", r.GetWeight())
+	case lbaasv1.DNSRouting_POLICY_LATENCY:
+		return "by latency"
+	default:
+		return ""
+	}
 }
 
 func eventLines(events []*lbaasv1.Event) (lines []string) {
@@ -101,7 +113,7 @@ func problemLines(lb *lbaasv1.LB) (lines []string) {
 func instanceLines(lb *lbaasv1.LB) []string {
 	health := map[string]string{}
 	for _, h := range lb.GetInstanceHealth() {
-		health[h.GetInstanceId()] = "  " + h.GetState() + either(h.GetReason() != "", ": "+h.GetReason(), "")
+		health[h.GetInstanceId()] = either(h.GetCluster() != "", "  "+h.GetCluster(), "") + "  " + h.GetState() + either(h.GetReason() != "", ": "+h.GetReason(), "")
 	}
 	var lines []string
 	for _, id := range lb.GetInstanceIds() {

@@ -12,8 +12,10 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
+const byName = "the one that has an ELB of that name"
+
 func elbCommand() *cobra.Command {
-	return group("elb", "Work on ELBs by their names in AWS", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand(),
+	return group("elb", "Work on ELBs and NLBs by their names in AWS", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand(),
 		pauseCommand(), resumeCommand())
 }
 
@@ -21,10 +23,10 @@ func unclaimedCommand() *cobra.Command {
 	return listing("unclaimed", "List the retained and the orphaned ELBs", func(ctx context.Context, s *session) error {
 		resp, err := s.ListUnclaimedELBs(ctx, &lbaasv1.ListUnclaimedELBsRequest{})
 		return s.show(resp, err, func(p *page) {
-			p.row("ELB", "WHY", "INSTANCES", "ADDRESS", "OWNERS")
+			p.row("ELB", "KIND", "WHY", "INSTANCES", "ADDRESS", "OWNERS", "SCOPE")
 			for _, elb := range resp.GetElbs() {
-				p.row(elb.GetAwsName(), either(elb.GetRetained(), "retained", "orphaned"), fmt.Sprint(elb.GetInstanceCount()),
-					elb.GetDnsName(), cmp.Or(strings.Join(elb.GetOwners(), ","), "-"))
+				p.row(elb.GetAwsName(), kindName(elb.GetType()), either(elb.GetRetained(), "retained", "orphaned"), fmt.Sprint(elb.GetInstanceCount()),
+					elb.GetDnsName(), cmp.Or(strings.Join(elb.GetOwners(), ","), "-"), scopeName(elb.GetScope()))
 			}
 		})
 	})
@@ -43,10 +45,10 @@ func shareCommand() *cobra.Command {
 		},
 		PreRunE: refuseDryRun,
 	}
-	s := newSession(cmd)
+	s, vpc := newSession(cmd), vpcFlag(cmd, "the server's")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.runWithSecret(cmd, func(ctx context.Context, secret string) error {
-			resp, err := s.ShareELB(ctx, &lbaasv1.ShareELBRequest{AwsName: args[0], Secret: secret})
+			resp, err := s.ShareELB(ctx, &lbaasv1.ShareELBRequest{AwsName: args[0], Secret: secret, Vpc: *vpc})
 			return s.show(resp, err, func(p *page) { p.linef("%s: has share tag %s", args[0], resp.GetShareTag()) })
 		})
 	}
@@ -62,24 +64,24 @@ func removeOwnerCommand() *cobra.Command {
 ELB, takes out the instances of no claim, and deletes it with its last claim.`,
 		Args: cobra.ExactArgs(2),
 	}
-	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
-		return s.RemoveOwner(ctx, &lbaasv1.RemoveOwnerRequest{AwsName: args[0], Owner: args[1], DryRun: dryRun})
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, vpc string, dryRun bool) (changed, error) {
+		return s.RemoveOwner(ctx, &lbaasv1.RemoveOwnerRequest{AwsName: args[0], Owner: args[1], Vpc: vpc, DryRun: dryRun})
 	})
 }
 
 func deleteELBCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "delete ELB", Short: "Delete a retained or orphaned ELB, and its address for good", Args: oneArg("ELB")}
-	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
-		return s.DeleteUnclaimedELB(ctx, &lbaasv1.DeleteUnclaimedELBRequest{AwsName: args[0], DryRun: dryRun})
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, vpc string, dryRun bool) (changed, error) {
+		return s.DeleteUnclaimedELB(ctx, &lbaasv1.DeleteUnclaimedELBRequest{AwsName: args[0], Vpc: vpc, DryRun: dryRun})
 	})
 }
 
 func pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "pause ELB", Short: "Stop all writes to an ELB, for edits by hand", Args: oneArg("ELB"), PreRunE: refuseDryRun}
-	s := newSession(cmd)
+	s, vpc := newSession(cmd), vpcFlag(cmd, byName)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := s.PauseELB(ctx, &lbaasv1.PauseELBRequest{AwsName: args[0]})
+			resp, err := s.PauseELB(ctx, &lbaasv1.PauseELBRequest{AwsName: args[0], Vpc: *vpc})
 			return s.show(resp, err, func(p *page) { p.linef("%s: paused; it does not follow its nodes until it is resumed", args[0]) })
 		})
 	}
@@ -88,8 +90,8 @@ func pauseCommand() *cobra.Command {
 
 func resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume ELB", Short: "Make a paused ELB match its claims again", Args: oneArg("ELB")}
-	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error) {
-		return s.ResumeELB(ctx, &lbaasv1.ResumeELBRequest{AwsName: args[0], DryRun: dryRun})
+	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, vpc string, dryRun bool) (changed, error) {
+		return s.ResumeELB(ctx, &lbaasv1.ResumeELBRequest{AwsName: args[0], Vpc: vpc, DryRun: dryRun})
 	})
 }
 
@@ -100,11 +102,11 @@ type changed interface {
 }
 
 // elbEdit completes a command that changes the ELB which it names, or says how it would.
-func elbEdit(cmd *cobra.Command, edit func(ctx context.Context, s *session, args []string, dryRun bool) (changed, error)) *cobra.Command {
-	s, dryRun := newSession(cmd), dryRunFlag(cmd)
+func elbEdit(cmd *cobra.Command, edit func(ctx context.Context, s *session, args []string, vpc string, dryRun bool) (changed, error)) *cobra.Command {
+	s, vpc, dryRun := newSession(cmd), vpcFlag(cmd, byName), dryRunFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.run(cmd, func(ctx context.Context) error {
-			resp, err := edit(ctx, s, args, *dryRun)
+			resp, err := edit(ctx, s, args, *vpc, *dryRun)
 			return s.show(resp, err, func(p *page) {
 				p.linef("%s: %s", args[0], changeCount(resp.GetChanges(), *dryRun))
 				writeChanges(p, resp.GetChanges())

@@ -71,12 +71,13 @@ func (s *session) list(ctx context.Context, filter claim) error {
 	})
 }
 
-var lbColumns = []string{"CLUSTER", "NAMESPACE", "NAME", "STATE", "OWNERS", "INSTANCES", "ADDRESS", "HOSTNAMES"}
+var lbColumns = []string{"CLUSTER", "NAMESPACE", "NAME", "STATE", "OWNERS", "INSTANCES", "KIND", "REGION", "ADDRESS", "HOSTNAMES"}
 
 func lbRow(lb *lbaasv1.LB) []string {
 	return []string{
 		lb.GetCluster(), lb.GetNamespace(), lb.GetName(), stateName(lb),
 		fmt.Sprint(lb.GetOwnerCount()), fmt.Sprint(len(lb.GetInstanceIds())),
+		kindName(lb.GetSettings().GetType()), cmp.Or(lb.GetScope().GetRegion(), "-"),
 		cmp.Or(lb.GetDnsName(), "-"), cmp.Or(strings.Join(lb.GetHostnames(), ","), "-"),
 	}
 }

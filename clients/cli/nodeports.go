@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +14,7 @@ import (
 // nodePortFlags supply the ports that Kubernetes would allocate, and that a
 // manifest therefore seldom has.
 type nodePortFlags struct {
-	ports       []string // [SERVICE:]PORT=NODEPORT
+	ports       []string // [SERVICE:]PORT[/PROTOCOL]=NODEPORT
 	healthPorts []string // [SERVICE:]NODEPORT
 }
 
@@ -79,7 +80,7 @@ func (g givenPorts) setNodePort(services []manifest.Entry, arg string) error {
 	var c candidates
 	for _, svc := range picked {
 		for i, p := range svc.Ports {
-			if port == p.Name || port == fmt.Sprint(p.Port) {
+			if port == p.Name || port == fmt.Sprint(p.Port) || strings.EqualFold(port, fmt.Sprint(p.Port, "/", cmp.Or(p.Protocol, "TCP"))) {
 				c.add(svc, &svc.Ports[i].NodePort)
 			}
 		}
@@ -133,9 +134,9 @@ func (g givenPorts) missing(svc *manifest.Entry, qualify bool) error {
 	}
 	var lacks, flags []string
 	for i, p := range svc.Ports {
-		if p.NodePort == 0 && !svc.NoNodePorts && !g[&svc.Ports[i].NodePort] {
-			lacks = append(lacks, fmt.Sprintf("no nodePort for port %d", p.Port))
-			flags = append(flags, fmt.Sprintf("--node-port %s%d=NODEPORT", prefix, p.Port))
+		flag := fmt.Sprintf("--node-port %s%d=NODEPORT", prefix, p.Port) // one serves a port's TCP and UDP
+		if p.NodePort == 0 && !svc.NoNodePorts && !g[&svc.Ports[i].NodePort] && !slices.Contains(flags, flag) {
+			lacks, flags = append(lacks, fmt.Sprintf("no nodePort for port %d", p.Port)), append(flags, flag)
 		}
 	}
 	if svc.LacksHealthCheckPort() && !g[&svc.HealthCheckNodePort] {

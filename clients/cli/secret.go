@@ -46,10 +46,10 @@ func tagCommand() *cobra.Command {
 		Long:  "Print the ELB tag that stands for the secret on stdin. `lbaas elb share` puts it\non an existing ELB.",
 		Args:  noSecretArgs,
 	}
-	s := newSession(cmd)
+	s, vpc := newSession(cmd), vpcFlag(cmd, "the server's")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return s.runWithSecret(cmd, func(ctx context.Context, secret string) error {
-			tag, err := s.DeriveShareTag(ctx, &lbaasv1.DeriveShareTagRequest{Secret: secret})
+			tag, err := s.DeriveShareTag(ctx, &lbaasv1.DeriveShareTagRequest{Secret: secret, Vpc: *vpc})
 			return s.show(tag, err, func(p *page) { p.linef("%s=%s", tag.GetKey(), tag.GetValue()) })
 		})
 	}

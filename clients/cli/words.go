@@ -14,7 +14,16 @@ func stateName(lb *lbaasv1.LB) string {
 	return strings.ToLower(strings.TrimPrefix(lb.GetState().String(), "STATE_"))
 }
 
-func protocolName(p lbaasv1.Protocol) string { return strings.TrimPrefix(p.String(), "PROTOCOL_") }
+func isNLB(s *lbaasv1.Settings) bool { return s.GetType() == lbaasv1.LBType_LB_TYPE_NLB }
+
+func kindName(t lbaasv1.LBType) string {
+	return either(t == lbaasv1.LBType_LB_TYPE_NLB, "nlb", "classic")
+}
+
+// protocolName is AWS's word for it on a load balancer with these settings.
+func protocolName(s *lbaasv1.Settings, p lbaasv1.Protocol) string {
+	return either(isNLB(s) && p == lbaasv1.Protocol_PROTOCOL_SSL, "TLS", strings.TrimPrefix(p.String(), "PROTOCOL_"))
+}
 
 func either(cond bool, yes, no string) string {
 	if cond {
@@ -41,10 +50,14 @@ func writeChanges(p *page, changes []*lbaasv1.Change) {
 }
 
 func listenerLines(lb *lbaasv1.LB) (lines []string) {
-	for _, l := range lb.GetSettings().GetListeners() {
-		line := fmt.Sprintf("%s:%d -> %s:%d", protocolName(l.GetProtocol()), l.GetPort(), protocolName(l.GetBackendProtocol()), l.GetNodePort())
+	s := lb.GetSettings()
+	for _, l := range s.GetListeners() {
+		line := fmt.Sprintf("%s:%d -> %s:%d", protocolName(s, l.GetProtocol()), l.GetPort(), protocolName(s, l.GetBackendProtocol()), l.GetNodePort())
 		if l.GetProxyProtocol() {
 			line += " with PROXY"
+		}
+		if isNLB(s) && l.PreserveClientIp != nil && !l.GetPreserveClientIp() {
+			line += ", from the NLB's address"
 		}
 		if addr := lb.GetSandbox().GetAddresses()[l.GetPort()]; addr != "" {
 			line += " (sandbox: " + addr + ")"

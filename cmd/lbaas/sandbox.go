@@ -34,8 +34,8 @@ func startSandbox(dir string, place *cloud.Options, endpoints *cli.Endpoints) (*
 	if err != nil {
 		return nil, errors.Join(err, sb.Close())
 	}
-	// AWS's default of 20 would cut short anyone who tries lbaas at scale.
-	sb.SetQuotas(sandbox.Quotas{ELBs: 10_000})
+	// AWS's defaults of 20 and 50 would cut short anyone who tries lbaas at scale.
+	sb.SetQuotas(sandbox.Quotas{ELBs: 10_000, NLBs: 10_000, TargetGroups: 100_000})
 	endpoints.DNS = sb.DNSAddress()
 	place.StandIn = &cloud.StandIn{URL: endpoints.AWS, Region: sandbox.Region}
 	return sb, nil
@@ -77,6 +77,10 @@ In another terminal, have clusters blue and green share one ELB:
   %[1]s describe shop/web --cluster green --live
 
 Then curl the local address that they print, a few times, and both answer.
+examples/nlb.yaml does the same with an NLB, for TCP and UDP.
 
-`, lbaas, setUp, e.GRPC, e.HTTP, e.AWS, e.DNS)
+The status page is at http://%[4]s/status/; sign in with the token in
+%[7]s
+
+`, lbaas, setUp, e.GRPC, e.HTTP, e.AWS, e.DNS, cli.TokenFile(dataDir))
 }

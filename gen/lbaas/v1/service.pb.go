@@ -3632,6 +3632,7 @@ type UnclaimedELB struct {
 	// Not counted for an NLB that is an orphan.
 	InstanceCount int32  `protobuf:"varint,6,opt,name=instance_count,json=instanceCount,proto3" json:"instance_count,omitempty"`
 	Scope         *Scope `protobuf:"bytes,7,opt,name=scope,proto3" json:"scope,omitempty"`
+	Type          LBType `protobuf:"varint,8,opt,name=type,proto3,enum=lbaas.v1.LBType" json:"type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3713,6 +3714,13 @@ func (x *UnclaimedELB) GetScope() *Scope {
 		return x.Scope
 	}
 	return nil
+}
+
+func (x *UnclaimedELB) GetType() LBType {
+	if x != nil {
+		return x.Type
+	}
+	return LBType_LB_TYPE_UNSPECIFIED
 }
 
 // DeleteUnclaimedELBRequest names an ELB.
@@ -4432,7 +4440,7 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\achanges\x18\x01 \x03(\v2\x10.lbaas.v1.ChangeR\achanges\"\x1a\n" +
 	"\x18ListUnclaimedELBsRequest\"G\n" +
 	"\x19ListUnclaimedELBsResponse\x12*\n" +
-	"\x04elbs\x18\x01 \x03(\v2\x16.lbaas.v1.UnclaimedELBR\x04elbs\"\xe3\x01\n" +
+	"\x04elbs\x18\x01 \x03(\v2\x16.lbaas.v1.UnclaimedELBR\x04elbs\"\x89\x02\n" +
 	"\fUnclaimedELB\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x19\n" +
 	"\bdns_name\x18\x02 \x01(\tR\adnsName\x12\x1a\n" +
@@ -4440,7 +4448,8 @@ const file_lbaas_v1_service_proto_rawDesc = "" +
 	"\tshare_tag\x18\x04 \x01(\tR\bshareTag\x12\x16\n" +
 	"\x06owners\x18\x05 \x03(\tR\x06owners\x12%\n" +
 	"\x0einstance_count\x18\x06 \x01(\x05R\rinstanceCount\x12%\n" +
-	"\x05scope\x18\a \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"a\n" +
+	"\x05scope\x18\a \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\x12$\n" +
+	"\x04type\x18\b \x01(\x0e2\x10.lbaas.v1.LBTypeR\x04type\"a\n" +
 	"\x19DeleteUnclaimedELBRequest\x12\x19\n" +
 	"\baws_name\x18\x01 \x01(\tR\aawsName\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x10\n" +
@@ -4588,14 +4597,15 @@ var file_lbaas_v1_service_proto_goTypes = []any{
 	(*Settings)(nil),                     // 67: lbaas.v1.Settings
 	(*timestamppb.Timestamp)(nil),        // 68: google.protobuf.Timestamp
 	(*ServiceAccount)(nil),               // 69: lbaas.v1.ServiceAccount
-	(*CreateTokenRequest)(nil),           // 70: lbaas.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),            // 71: lbaas.v1.ListTokensRequest
-	(*RotateTokenRequest)(nil),           // 72: lbaas.v1.RotateTokenRequest
-	(*RevokeTokenRequest)(nil),           // 73: lbaas.v1.RevokeTokenRequest
-	(*CreateTokenResponse)(nil),          // 74: lbaas.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),           // 75: lbaas.v1.ListTokensResponse
-	(*RotateTokenResponse)(nil),          // 76: lbaas.v1.RotateTokenResponse
-	(*RevokeTokenResponse)(nil),          // 77: lbaas.v1.RevokeTokenResponse
+	(LBType)(0),                          // 70: lbaas.v1.LBType
+	(*CreateTokenRequest)(nil),           // 71: lbaas.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),            // 72: lbaas.v1.ListTokensRequest
+	(*RotateTokenRequest)(nil),           // 73: lbaas.v1.RotateTokenRequest
+	(*RevokeTokenRequest)(nil),           // 74: lbaas.v1.RevokeTokenRequest
+	(*CreateTokenResponse)(nil),          // 75: lbaas.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),           // 76: lbaas.v1.ListTokensResponse
+	(*RotateTokenResponse)(nil),          // 77: lbaas.v1.RotateTokenResponse
+	(*RevokeTokenResponse)(nil),          // 78: lbaas.v1.RevokeTokenResponse
 }
 var file_lbaas_v1_service_proto_depIdxs = []int32{
 	6,  // 0: lbaas.v1.EnsureLBRequest.ports:type_name -> lbaas.v1.Port
@@ -4646,63 +4656,64 @@ var file_lbaas_v1_service_proto_depIdxs = []int32{
 	26, // 45: lbaas.v1.RemoveOwnerResponse.changes:type_name -> lbaas.v1.Change
 	54, // 46: lbaas.v1.ListUnclaimedELBsResponse.elbs:type_name -> lbaas.v1.UnclaimedELB
 	29, // 47: lbaas.v1.UnclaimedELB.scope:type_name -> lbaas.v1.Scope
-	26, // 48: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
-	26, // 49: lbaas.v1.ResumeELBResponse.changes:type_name -> lbaas.v1.Change
-	5,  // 50: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
-	9,  // 51: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
-	11, // 52: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
-	14, // 53: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
-	16, // 54: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
-	18, // 55: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
-	31, // 56: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
-	33, // 57: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
-	36, // 58: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
-	38, // 59: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
-	40, // 60: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
-	42, // 61: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
-	44, // 62: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
-	46, // 63: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
-	48, // 64: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
-	50, // 65: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
-	52, // 66: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
-	55, // 67: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
-	57, // 68: lbaas.v1.LBService.PauseELB:input_type -> lbaas.v1.PauseELBRequest
-	59, // 69: lbaas.v1.LBService.ResumeELB:input_type -> lbaas.v1.ResumeELBRequest
-	70, // 70: lbaas.v1.LBService.CreateToken:input_type -> lbaas.v1.CreateTokenRequest
-	71, // 71: lbaas.v1.LBService.ListTokens:input_type -> lbaas.v1.ListTokensRequest
-	72, // 72: lbaas.v1.LBService.RotateToken:input_type -> lbaas.v1.RotateTokenRequest
-	73, // 73: lbaas.v1.LBService.RevokeToken:input_type -> lbaas.v1.RevokeTokenRequest
-	61, // 74: lbaas.v1.LBService.Backup:input_type -> lbaas.v1.BackupRequest
-	7,  // 75: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
-	10, // 76: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
-	12, // 77: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
-	15, // 78: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
-	17, // 79: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
-	19, // 80: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
-	32, // 81: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
-	34, // 82: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
-	37, // 83: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
-	39, // 84: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
-	41, // 85: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
-	43, // 86: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
-	45, // 87: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
-	47, // 88: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
-	49, // 89: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
-	51, // 90: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
-	53, // 91: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
-	56, // 92: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
-	58, // 93: lbaas.v1.LBService.PauseELB:output_type -> lbaas.v1.PauseELBResponse
-	60, // 94: lbaas.v1.LBService.ResumeELB:output_type -> lbaas.v1.ResumeELBResponse
-	74, // 95: lbaas.v1.LBService.CreateToken:output_type -> lbaas.v1.CreateTokenResponse
-	75, // 96: lbaas.v1.LBService.ListTokens:output_type -> lbaas.v1.ListTokensResponse
-	76, // 97: lbaas.v1.LBService.RotateToken:output_type -> lbaas.v1.RotateTokenResponse
-	77, // 98: lbaas.v1.LBService.RevokeToken:output_type -> lbaas.v1.RevokeTokenResponse
-	62, // 99: lbaas.v1.LBService.Backup:output_type -> lbaas.v1.BackupResponse
-	75, // [75:100] is the sub-list for method output_type
-	50, // [50:75] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	70, // 48: lbaas.v1.UnclaimedELB.type:type_name -> lbaas.v1.LBType
+	26, // 49: lbaas.v1.DeleteUnclaimedELBResponse.changes:type_name -> lbaas.v1.Change
+	26, // 50: lbaas.v1.ResumeELBResponse.changes:type_name -> lbaas.v1.Change
+	5,  // 51: lbaas.v1.LBService.EnsureLB:input_type -> lbaas.v1.EnsureLBRequest
+	9,  // 52: lbaas.v1.LBService.SetPorts:input_type -> lbaas.v1.SetPortsRequest
+	11, // 53: lbaas.v1.LBService.DescribeLB:input_type -> lbaas.v1.DescribeLBRequest
+	14, // 54: lbaas.v1.LBService.DeleteLB:input_type -> lbaas.v1.DeleteLBRequest
+	16, // 55: lbaas.v1.LBService.ListLBs:input_type -> lbaas.v1.ListLBsRequest
+	18, // 56: lbaas.v1.LBService.WatchLBs:input_type -> lbaas.v1.WatchLBsRequest
+	31, // 57: lbaas.v1.LBService.RegisterCluster:input_type -> lbaas.v1.RegisterClusterRequest
+	33, // 58: lbaas.v1.LBService.ListClusters:input_type -> lbaas.v1.ListClustersRequest
+	36, // 59: lbaas.v1.LBService.SetNodes:input_type -> lbaas.v1.SetNodesRequest
+	38, // 60: lbaas.v1.LBService.DrainCluster:input_type -> lbaas.v1.DrainClusterRequest
+	40, // 61: lbaas.v1.LBService.UndrainCluster:input_type -> lbaas.v1.UndrainClusterRequest
+	42, // 62: lbaas.v1.LBService.RebindCluster:input_type -> lbaas.v1.RebindClusterRequest
+	44, // 63: lbaas.v1.LBService.ReleaseCluster:input_type -> lbaas.v1.ReleaseClusterRequest
+	46, // 64: lbaas.v1.LBService.DeriveShareTag:input_type -> lbaas.v1.DeriveShareTagRequest
+	48, // 65: lbaas.v1.LBService.ShareELB:input_type -> lbaas.v1.ShareELBRequest
+	50, // 66: lbaas.v1.LBService.RemoveOwner:input_type -> lbaas.v1.RemoveOwnerRequest
+	52, // 67: lbaas.v1.LBService.ListUnclaimedELBs:input_type -> lbaas.v1.ListUnclaimedELBsRequest
+	55, // 68: lbaas.v1.LBService.DeleteUnclaimedELB:input_type -> lbaas.v1.DeleteUnclaimedELBRequest
+	57, // 69: lbaas.v1.LBService.PauseELB:input_type -> lbaas.v1.PauseELBRequest
+	59, // 70: lbaas.v1.LBService.ResumeELB:input_type -> lbaas.v1.ResumeELBRequest
+	71, // 71: lbaas.v1.LBService.CreateToken:input_type -> lbaas.v1.CreateTokenRequest
+	72, // 72: lbaas.v1.LBService.ListTokens:input_type -> lbaas.v1.ListTokensRequest
+	73, // 73: lbaas.v1.LBService.RotateToken:input_type -> lbaas.v1.RotateTokenRequest
+	74, // 74: lbaas.v1.LBService.RevokeToken:input_type -> lbaas.v1.RevokeTokenRequest
+	61, // 75: lbaas.v1.LBService.Backup:input_type -> lbaas.v1.BackupRequest
+	7,  // 76: lbaas.v1.LBService.EnsureLB:output_type -> lbaas.v1.EnsureLBResponse
+	10, // 77: lbaas.v1.LBService.SetPorts:output_type -> lbaas.v1.SetPortsResponse
+	12, // 78: lbaas.v1.LBService.DescribeLB:output_type -> lbaas.v1.DescribeLBResponse
+	15, // 79: lbaas.v1.LBService.DeleteLB:output_type -> lbaas.v1.DeleteLBResponse
+	17, // 80: lbaas.v1.LBService.ListLBs:output_type -> lbaas.v1.ListLBsResponse
+	19, // 81: lbaas.v1.LBService.WatchLBs:output_type -> lbaas.v1.WatchLBsResponse
+	32, // 82: lbaas.v1.LBService.RegisterCluster:output_type -> lbaas.v1.RegisterClusterResponse
+	34, // 83: lbaas.v1.LBService.ListClusters:output_type -> lbaas.v1.ListClustersResponse
+	37, // 84: lbaas.v1.LBService.SetNodes:output_type -> lbaas.v1.SetNodesResponse
+	39, // 85: lbaas.v1.LBService.DrainCluster:output_type -> lbaas.v1.DrainClusterResponse
+	41, // 86: lbaas.v1.LBService.UndrainCluster:output_type -> lbaas.v1.UndrainClusterResponse
+	43, // 87: lbaas.v1.LBService.RebindCluster:output_type -> lbaas.v1.RebindClusterResponse
+	45, // 88: lbaas.v1.LBService.ReleaseCluster:output_type -> lbaas.v1.ReleaseClusterResponse
+	47, // 89: lbaas.v1.LBService.DeriveShareTag:output_type -> lbaas.v1.DeriveShareTagResponse
+	49, // 90: lbaas.v1.LBService.ShareELB:output_type -> lbaas.v1.ShareELBResponse
+	51, // 91: lbaas.v1.LBService.RemoveOwner:output_type -> lbaas.v1.RemoveOwnerResponse
+	53, // 92: lbaas.v1.LBService.ListUnclaimedELBs:output_type -> lbaas.v1.ListUnclaimedELBsResponse
+	56, // 93: lbaas.v1.LBService.DeleteUnclaimedELB:output_type -> lbaas.v1.DeleteUnclaimedELBResponse
+	58, // 94: lbaas.v1.LBService.PauseELB:output_type -> lbaas.v1.PauseELBResponse
+	60, // 95: lbaas.v1.LBService.ResumeELB:output_type -> lbaas.v1.ResumeELBResponse
+	75, // 96: lbaas.v1.LBService.CreateToken:output_type -> lbaas.v1.CreateTokenResponse
+	76, // 97: lbaas.v1.LBService.ListTokens:output_type -> lbaas.v1.ListTokensResponse
+	77, // 98: lbaas.v1.LBService.RotateToken:output_type -> lbaas.v1.RotateTokenResponse
+	78, // 99: lbaas.v1.LBService.RevokeToken:output_type -> lbaas.v1.RevokeTokenResponse
+	62, // 100: lbaas.v1.LBService.Backup:output_type -> lbaas.v1.BackupResponse
+	76, // [76:101] is the sub-list for method output_type
+	51, // [51:76] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_v1_service_proto_init() }
