@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
@@ -22,6 +22,7 @@ const (
 // account reads a target through the SDK, on behalf of one deployment.
 type account struct {
 	elb     *elb.Client
+	elbv2   *elbv2.Client
 	ec2     *ec2.Client
 	route53 *route53.Client
 
@@ -33,7 +34,8 @@ type account struct {
 
 func openAccount(ctx context.Context, tg target, deployment string) (*account, error) {
 	a := &account{
-		elb: elb.NewFromConfig(tg.config), ec2: ec2.NewFromConfig(tg.config), route53: route53.NewFromConfig(tg.config),
+		elb: elb.NewFromConfig(tg.config), elbv2: elbv2.NewFromConfig(tg.config),
+		ec2: ec2.NewFromConfig(tg.config), route53: route53.NewFromConfig(tg.config),
 		vpc: tg.vpc, deployment: deployment, subnets: map[string][]string{}, groupsOf: map[string][]string{},
 	}
 	subnets, err := a.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: a.inVPC()})
@@ -112,20 +114,6 @@ func (a *account) changeRecord(ctx context.Context, action r53types.ChangeAction
 		HostedZoneId: &a.zoneID,
 		ChangeBatch:  &r53types.ChangeBatch{Changes: []r53types.Change{{Action: action, ResourceRecordSet: &set}}},
 	}))
-}
-
-func (a *account) tags(ctx context.Context, elbName string) (map[string]string, error) {
-	reply, err := a.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{elbName}})
-	if err != nil {
-		return nil, err
-	}
-	tags := map[string]string{}
-	for _, described := range reply.TagDescriptions {
-		for _, tag := range described.Tags {
-			tags[*tag.Key] = aws.ToString(tag.Value)
-		}
-	}
-	return tags, nil
 }
 
 type paginator[Page, Options any] interface {

@@ -13,7 +13,10 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
-const prefix = "service.beta.kubernetes.io/"
+const (
+	prefix  = "service.beta.kubernetes.io/"
+	typeKey = "aws-load-balancer-type"
+)
 
 // annotations have keys without the prefix.
 type annotations map[string]string
@@ -38,11 +41,21 @@ func (c claim) on(ports ...int32) claim {
 	return c
 }
 
+// at moves the first port to another node port.
+func (c claim) at(nodePort int32) claim {
+	c = c.clone()
+	c.Ports[0].NodePort = nodePort
+	return c
+}
+
 func (c claim) with(more annotations) claim {
 	all := map[string]string{}
 	maps.Copy(all, c.Annotations)
 	for key, value := range more {
-		all[prefix+key] = value
+		if !strings.HasPrefix(key, "lbaas/") {
+			key = prefix + key
+		}
+		all[key] = value
 	}
 	c = c.clone()
 	c.Annotations = all
@@ -71,6 +84,14 @@ func (c claim) https(certificate string) claim {
 	return c.on(443).with(annotations{"aws-load-balancer-certarn": "https=" + certificate})
 }
 
+// request gives a claim the scenario's kind, unless it names one.
+func (s *scenario) request(c claim) *lbaasv1.EnsureLBRequest {
+	if s.kind == nlb && c.Annotations[prefix+typeKey] == "" {
+		c = c.with(annotations{typeKey: string(nlb)})
+	}
+	return c.EnsureLBRequest
+}
+
 // ensure makes a claim that must become ready.
 func (s *scenario) ensure(c claim) *lbaasv1.LB {
 	s.t.Helper()
@@ -79,7 +100,7 @@ func (s *scenario) ensure(c claim) *lbaasv1.LB {
 
 func (s *scenario) ensureAs(state lbaasv1.State, c claim) *lbaasv1.LB {
 	s.t.Helper()
-	lb := rig.Must(s.server.EnsureLB(s.ctx, c.EnsureLBRequest))(s.t).GetLb()
+	lb := rig.Must(s.server.EnsureLB(s.ctx, s.request(c)))(s.t).GetLb()
 	if lb.GetState() != state {
 		s.t.Fatalf("want %s, got %v", state, lb)
 	}
@@ -89,7 +110,7 @@ func (s *scenario) ensureAs(state lbaasv1.State, c claim) *lbaasv1.LB {
 // ensureFails makes a claim that must fail, with a reason that mentions something.
 func (s *scenario) ensureFails(c claim, code codes.Code, mention string) (stored bool) {
 	s.t.Helper()
-	_, err := s.server.EnsureLB(s.ctx, c.EnsureLBRequest)
+	_, err := s.server.EnsureLB(s.ctx, s.request(c))
 	if status.Code(err) != code || !strings.Contains(err.Error(), mention) {
 		s.t.Fatalf("want %s about %q, got %v", code, mention, err)
 	}

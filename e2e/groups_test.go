@@ -45,40 +45,46 @@ func (s *scenario) untouched(group string) func() error {
 }
 
 func TestManyLBsAddOneNodeRule(t *testing.T) {
-	s := newScenario(t)
-	for i := range 3 {
-		c := web("blue").named(fmt.Sprint("web-", i))
-		c.InstanceIds = s.blue[:1]
-		s.expect(s.ensure(c), s.plain(s.blue[:1]))
-	}
-	s.already(s.holds("node rule", s.aws.groupsOf[s.blue[0]]...))
+	eachKind(t, func(t *testing.T, k kind) {
+		s := newScenario(t, k)
+		for i := range 3 {
+			c := web("blue").named(fmt.Sprint("web-", i))
+			c.InstanceIds = s.blue[:1]
+			s.expect(s.ensure(c), s.plain(s.blue[:1]))
+		}
+		s.already(s.holds("node rule", s.aws.groupsOf[s.blue[0]]...))
+	})
 }
 
 func TestFourExtraGroupsLeaveNodesReachable(t *testing.T) {
-	s := newScenario(t)
-	extra := []string{s.newGroup("a"), s.newGroup("b"), s.newGroup("c"), s.newGroup("d")}
-	lb := s.ensure(web("blue").with(annotations{"aws-load-balancer-extra-security-groups": strings.Join(extra, ",")}))
-	want := s.plain(s.blue)
-	want.Groups = append([]string{"front"}, extra...)
-	s.expect(lb, want)
+	eachKind(t, func(t *testing.T, k kind) {
+		s := newScenario(t, k)
+		extra := []string{s.newGroup("a"), s.newGroup("b"), s.newGroup("c"), s.newGroup("d")}
+		lb := s.ensure(web("blue").with(annotations{"aws-load-balancer-extra-security-groups": strings.Join(extra, ",")}))
+		want := s.plain(s.blue)
+		want.Groups = append([]string{"front"}, extra...)
+		s.expect(lb, want)
 
-	s.ensure(web("blue"))
-	s.expect(lb, s.plain(s.blue))
+		s.ensure(web("blue"))
+		s.expect(lb, s.plain(s.blue))
+	})
 }
 
 func TestOneGroupForAllELBsOutlivesThem(t *testing.T) {
-	s := newScenario(t)
-	common, extra := s.newGroup("common"), s.newGroup("extra")
-	s.restart("--elb-security-group", common)
+	eachKind(t, func(t *testing.T, k kind) {
+		s := newScenario(t, k)
+		common, extra := s.newGroup("common"), s.newGroup("extra")
+		s.restart("--elb-security-group", common)
 
-	c := web("blue").with(annotations{"aws-load-balancer-extra-security-groups": extra})
-	want := s.plain(s.blue)
-	want.Groups, want.Ingress = []string{common, extra, "backend"}, nil
-	s.expect(s.ensure(c), want)
-	s.refuse(c.from("198.51.100.0/24"), codes.FailedPrecondition, common)
+		c := web("blue").with(annotations{"aws-load-balancer-extra-security-groups": extra})
+		want := s.plain(s.blue)
+		want.Groups, want.Ingress = []string{common, extra, "backend"}, nil
+		s.expect(s.ensure(c), want)
+		s.refuse(c.from("198.51.100.0/24"), codes.FailedPrecondition, common)
 
-	s.delete(c)
-	s.eventually(s.holds("group", common, extra))
-	s.already(s.untouched(common))
-	s.already(s.untouched(extra))
+		s.delete(c)
+		s.eventually(s.holds("group", common, extra))
+		s.already(s.untouched(common))
+		s.already(s.untouched(extra))
+	})
 }

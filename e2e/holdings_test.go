@@ -9,8 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
@@ -23,9 +22,9 @@ type holding struct {
 }
 
 // holdings lists all that the deployment has, in an order in which it can be removed.
-func (a *account) holdings(ctx context.Context) (found []holding, _ error) {
+func (a *account) holdings(ctx context.Context) (found []holding, errLBs error) {
 	records, errRecords := a.records(ctx)
-	elbs, errELBs := a.elbs(ctx)
+	targetGroups, errTargets := nlbs{a}.targetGroups(ctx)
 	groups, errGroups := a.groups(ctx)
 	ours := func(group string) bool {
 		return strings.HasPrefix(aws.ToString(groups[group].GroupName), a.deployment+"-")
@@ -34,9 +33,16 @@ func (a *account) holdings(ctx context.Context) (found []holding, _ error) {
 	for _, set := range records {
 		found = append(found, holding{"record", *set.Name, func() error { return a.changeRecord(ctx, r53types.ChangeActionDelete, set) }})
 	}
-	for _, name := range elbs {
-		found = append(found, holding{"ELB", name, func() error {
-			return errOf(a.elb.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: &name}))
+	for _, lbs := range []balancers{elbs{a}, nlbs{a}} {
+		names, err := lbs.names(ctx)
+		errLBs = errors.Join(errLBs, err)
+		for _, name := range names {
+			found = append(found, holding{"ELB", name, func() error { return lbs.remove(ctx, name) }})
+		}
+	}
+	for name, arn := range targetGroups {
+		found = append(found, holding{"target group", name, func() error {
+			return errOf(a.elbv2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &arn}))
 		}})
 	}
 	for id, group := range groups {
@@ -57,32 +63,7 @@ func (a *account) holdings(ctx context.Context) (found []holding, _ error) {
 			}})
 		}
 	}
-	return found, errors.Join(errRecords, errELBs, errGroups)
-}
-
-// elbs returns the names of the ELBs that have the deployment's tag.
-func (a *account) elbs(ctx context.Context) (ours []string, _ error) {
-	list, err := all(ctx, elb.NewDescribeLoadBalancersPaginator(a.elb, nil),
-		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancerDescription {
-			return page.LoadBalancerDescriptions
-		})
-	if err != nil {
-		return nil, err
-	}
-	for _, described := range list {
-		if aws.ToString(described.VPCId) != a.vpc {
-			continue
-		}
-		// One at a time, since another scenario's may go in between.
-		tags, err := a.tags(ctx, *described.LoadBalancerName)
-		if _, gone := errors.AsType[*elbtypes.AccessPointNotFoundException](err); err != nil && !gone {
-			return nil, err
-		}
-		if tags["lbaas/deployment"] == a.deployment {
-			ours = append(ours, *described.LoadBalancerName)
-		}
-	}
-	return ours, nil
+	return found, errors.Join(errRecords, errLBs, errTargets, errGroups)
 }
 
 func (a *account) revoke(ctx context.Context, group string, rules ...ec2types.IpPermission) error {

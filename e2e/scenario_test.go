@@ -23,6 +23,8 @@ type scenario struct {
 	deployment string
 	secret     string // unique too, since a secret finds any deployment's ELB
 	aws        *account
+	kind       kind      // of the claims that name none
+	lbs        balancers // those of that kind
 
 	server  *rig.Server // nil while stopped
 	dataDir string
@@ -31,10 +33,10 @@ type scenario struct {
 
 // newScenario skips the test if the target lacks one of the features. Otherwise
 // it starts a server, which knows the nodes of clusters blue and green.
-func newScenario(t *testing.T, needs ...feature) *scenario {
+func newScenario(t *testing.T, k kind, needs ...feature) *scenario {
 	t.Helper()
 	t.Parallel()
-	s := &scenario{target: newTarget(t), t: t, deployment: "e2e-" + strings.ToLower(rand.Text()[:10]), secret: rand.Text(), dataDir: t.TempDir()}
+	s := &scenario{target: newTarget(t), t: t, kind: k, deployment: "e2e-" + strings.ToLower(rand.Text()[:10]), secret: rand.Text(), dataDir: t.TempDir()}
 	for _, need := range needs {
 		if reason, lacking := s.lacks[need]; lacking {
 			t.Skip(reason)
@@ -54,6 +56,7 @@ func newScenario(t *testing.T, needs ...feature) *scenario {
 	t.Cleanup(cancel)
 
 	s.aws = rig.Must(openAccount(s.ctx, s.target, s.deployment))(t)
+	s.lbs = pick[balancers](k, elbs{s.aws}, nlbs{s.aws})
 	t.Cleanup(s.cleanUp)
 	s.start()
 	s.setNodes("blue", s.blue)

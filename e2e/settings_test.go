@@ -7,7 +7,7 @@ import (
 // change turns a claim and its shape into another pair.
 type change func(s *scenario, c claim, want *shape) claim
 
-// TestSettings gives a live ELB each setting and takes it away again: first with
+// TestSettings gives a live load balancer each setting and takes it away again: first with
 // the server remembering its own writes, then with it reading AWS afresh.
 func TestSettings(t *testing.T) {
 	t.Parallel()
@@ -123,24 +123,28 @@ func TestSettings(t *testing.T) {
 		}},
 	} {
 		t.Run(setting.name, func(t *testing.T) {
-			s := newScenario(t, setting.needs...)
-			lb := s.ensure(web("blue"))
-			s.expect(lb, s.plain(s.blue))
-			want := s.plain(s.blue)
-			changed := setting.set(s, web("blue"), &want)
-
-			for _, restart := range []bool{false, true} {
-				s.ensure(changed)
-				s.expect(lb, want)
-				if restart {
-					s.withoutWrites(func() {
-						s.restart()
-						s.ensure(changed)
-					})
-				}
-				s.ensure(web("blue"))
+			eachKind(t, func(t *testing.T, k kind) {
+				s := newScenario(t, k, setting.needs...)
+				lb := s.ensure(web("blue"))
 				s.expect(lb, s.plain(s.blue))
-			}
+				want := s.plain(s.blue)
+				changed := setting.set(s, web("blue"), &want)
+
+				for _, restart := range []bool{false, true} {
+					s.ensure(changed)
+					s.expect(lb, want)
+					if restart {
+						s.withoutWrites(func() {
+							s.restart()
+							s.ensure(changed)
+						})
+					}
+					s.ensure(web("blue"))
+					s.expect(lb, s.plain(s.blue))
+				}
+				s.delete(changed)
+				s.eventually(s.holds("target group"))
+			})
 		})
 	}
 }

@@ -11,17 +11,15 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/sandbox"
 )
 
 const (
 	everyone   = "0.0.0.0/0"
 	defaultTLS = "ELBSecurityPolicy-TLS-1-2-2017-01"
+	nlbTLS     = "ELBSecurityPolicy-TLS13-1-2-2021-06"
 )
 
 // shape is a load balancer as AWS has it, without the names that lbaas chose.
@@ -61,7 +59,7 @@ func (s *scenario) plain(instances []string) shape {
 		Scheme:      "internet-facing",
 		Subnets:     s.aws.subnets[publicRole],
 		Listeners:   map[int32]listener{80: {Front: "TCP", Back: "TCP", NodePort: 30080}},
-		HealthCheck: healthCheck{Target: "TCP:30080", Interval: 10, Timeout: 5, Healthy: 2, Unhealthy: 6},
+		HealthCheck: healthCheck{Target: "TCP:30080", Interval: 10, Timeout: 5, Healthy: 2, Unhealthy: pick[int32](s.kind, 6, 2)},
 		IdleTimeout: 60,
 		Draining:    300,
 		Instances:   instances,
@@ -77,6 +75,20 @@ func (sh shape) https(certificate string) shape {
 	return sh
 }
 
+// onNLB returns what the claim that gives a Classic ELB this shape gives an NLB.
+func (sh shape) onNLB() shape {
+	front := map[string]string{"TCP": "TCP", "HTTP": "TCP", "SSL": "TLS", "HTTPS": "TLS"}
+	back := map[string]string{"TCP": "TCP", "HTTP": "TCP", "SSL": "TLS", "HTTPS": "TCP"} // as under cloud-provider-aws
+	sh.Listeners = maps.Clone(sh.Listeners)
+	for port, l := range sh.Listeners {
+		sh.Listeners[port] = listener{front[l.Front], back[l.Back], l.NodePort, l.Certificate, strings.Replace(l.TLSPolicy, defaultTLS, nlbTLS, 1)}
+	}
+	sh.HealthCheck.Target = strings.Replace(sh.HealthCheck.Target, "SSL:", "TCP:", 1)
+	sh.AccessLog, _, _ = strings.Cut(sh.AccessLog, " every ")
+	sh.Policies, sh.IdleTimeout = 0, 0
+	return sh
+}
+
 // ingress returns the rules that admit a range to some ports.
 func ingress(source string, ports ...int32) []string {
 	rules := []string{"icmp 3-4 from " + source}
@@ -89,13 +101,19 @@ func ingress(source string, ports ...int32) []string {
 // has returns a check that AWS has a load balancer in some shape, at the
 // address that lbaas gave for it.
 func (s *scenario) has(lb *lbaasv1.LB, want shape) func() error {
+	if s.kind == nlb {
+		want = want.onNLB()
+	}
 	return func() error {
-		described, err := s.aws.describe(s.ctx, lb.GetAwsName())
+		name := lb.GetAwsName()
+		got, at, err := s.lbs.read(s.ctx, name)
 		if err != nil {
 			return err
 		}
-		got, err := s.aws.shapeOf(s.ctx, described)
-		return errors.Join(err, rig.Same("address", lb.GetDnsName(), *described.DNSName), rig.Same("load balancer", got, want))
+		got.Tags, err = s.lbs.tags(s.ctx, name)
+		maps.DeleteFunc(got.Tags, func(key, _ string) bool { return strings.HasPrefix(key, "lbaas/") })
+		err = errors.Join(err, s.aws.readGroups(s.ctx, name, &got), s.aws.readHostnames(s.ctx, at, &got))
+		return errors.Join(err, rig.Same("address", lb.GetDnsName(), at.dnsName), rig.Same("load balancer", got, want))
 	}
 }
 
@@ -104,96 +122,20 @@ func (s *scenario) expect(lb *lbaasv1.LB, want shape) {
 	s.already(s.has(lb, want))
 }
 
-func (a *account) describe(ctx context.Context, name string) (elbtypes.LoadBalancerDescription, error) {
-	reply, err := a.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
-	if err != nil {
-		return elbtypes.LoadBalancerDescription{}, err
-	}
-	return reply.LoadBalancerDescriptions[0], nil
-}
-
-func (a *account) shapeOf(ctx context.Context, d elbtypes.LoadBalancerDescription) (shape, error) {
-	sh := shape{Scheme: aws.ToString(d.Scheme), Subnets: d.Subnets}
-	if c := d.HealthCheck; c != nil && c.Target != nil {
-		sh.HealthCheck = healthCheck{*c.Target, *c.Interval, *c.Timeout, *c.HealthyThreshold, *c.UnhealthyThreshold}
-	}
-	for _, instance := range d.Instances {
-		sh.Instances = append(sh.Instances, *instance.InstanceId)
-	}
-	var err error
-	sh.Tags, err = a.tags(ctx, *d.LoadBalancerName)
-	maps.DeleteFunc(sh.Tags, func(key, _ string) bool { return strings.HasPrefix(key, "lbaas/") })
-	err = errors.Join(err, a.readListeners(ctx, d, &sh), a.readAttributes(ctx, d, &sh), a.readGroups(ctx, d, &sh), a.readHostnames(ctx, d, &sh))
-	return sh, err
-}
-
-// readListeners goes by what each policy says, and not by its name.
-func (a *account) readListeners(ctx context.Context, d elbtypes.LoadBalancerDescription, sh *shape) error {
-	reply, err := a.elb.DescribeLoadBalancerPolicies(ctx, &elb.DescribeLoadBalancerPoliciesInput{LoadBalancerName: d.LoadBalancerName})
-	if err != nil {
-		return err
-	}
-	attribute := func(policies []string, name string) (value string) {
-		for _, policy := range reply.PolicyDescriptions {
-			for _, described := range policy.PolicyAttributeDescriptions {
-				if slices.Contains(policies, *policy.PolicyName) && *described.AttributeName == name {
-					value += *described.AttributeValue
-				}
-			}
-		}
-		return value
-	}
-	for _, policy := range reply.PolicyDescriptions {
-		// AWS adds one of its own with the first TLS listener.
-		if !strings.HasPrefix(*policy.PolicyName, "ELBSecurityPolicy-") {
-			sh.Policies++
-		}
-	}
-	sh.Listeners = map[int32]listener{}
-	for _, described := range d.ListenerDescriptions {
-		l := described.Listener
-		sh.Listeners[l.LoadBalancerPort] = listener{
-			Front: *l.Protocol, Back: *l.InstanceProtocol, NodePort: *l.InstancePort,
-			Certificate: aws.ToString(l.SSLCertificateId), TLSPolicy: attribute(described.PolicyNames, "Reference-Security-Policy"),
-		}
-	}
-	for _, backend := range d.BackendServerDescriptions {
-		if attribute(backend.PolicyNames, "ProxyProtocol") == "true" {
-			sh.ProxyPorts = append(sh.ProxyPorts, *backend.InstancePort)
-		}
-	}
-	slices.Sort(sh.ProxyPorts)
-	return nil
-}
-
-func (a *account) readAttributes(ctx context.Context, d elbtypes.LoadBalancerDescription, sh *shape) error {
-	reply, err := a.elb.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerName: d.LoadBalancerName})
-	if err != nil {
-		return err
-	}
-	attributes := reply.LoadBalancerAttributes
-	sh.IdleTimeout, sh.CrossZone = *attributes.ConnectionSettings.IdleTimeout, attributes.CrossZoneLoadBalancing.Enabled
-	if draining := attributes.ConnectionDraining; draining.Enabled {
-		sh.Draining = *draining.Timeout
-	}
-	if log := attributes.AccessLog; log.Enabled {
-		sh.AccessLog = fmt.Sprintf("%s/%s every %d", *log.S3BucketName, aws.ToString(log.S3BucketPrefix), *log.EmitInterval)
-	}
-	return nil
-}
-
-func (a *account) readGroups(ctx context.Context, d elbtypes.LoadBalancerDescription, sh *shape) error {
+// readGroups puts roles in place of the ids of the groups that lbaas made.
+func (a *account) readGroups(ctx context.Context, name string, sh *shape) error {
 	groups, err := a.groups(ctx)
-	roles := map[string]string{a.deployment + "-" + *d.LoadBalancerName: "front", a.deployment + "-backend": "backend"}
-	for _, id := range d.SecurityGroups {
+	roles := map[string]string{a.deployment + "-" + name: "front", a.deployment + "-backend": "backend"}
+	attached := slices.Clone(sh.Groups)
+	for i, id := range attached {
 		role := roles[aws.ToString(groups[id].GroupName)]
-		sh.Groups = append(sh.Groups, cmp.Or(role, id))
+		sh.Groups[i] = cmp.Or(role, id)
 		if role != "" {
 			sh.Ingress = append(sh.Ingress, rulesOf(groups[id])...)
 		}
 	}
 	for _, instance := range sh.Instances {
-		if !slices.ContainsFunc(a.groupsOf[instance], func(id string) bool { return admitsNodePorts(groups[id], d.SecurityGroups) }) {
+		if !slices.ContainsFunc(a.groupsOf[instance], func(id string) bool { return admitsNodePorts(groups[id], attached) }) {
 			sh.Unreachable = append(sh.Unreachable, instance)
 		}
 	}
@@ -220,11 +162,10 @@ func admitsNodePorts(group ec2types.SecurityGroup, sources []string) bool {
 	})
 }
 
-func (a *account) readHostnames(ctx context.Context, d elbtypes.LoadBalancerDescription, sh *shape) error {
+func (a *account) readHostnames(ctx context.Context, at address, sh *shape) error {
 	sets, err := a.records(ctx)
-	zoneID := cmp.Or(aws.ToString(d.CanonicalHostedZoneNameID), sandbox.ELBZoneID) // moto leaves it out
 	for _, set := range sets {
-		if alias := set.AliasTarget; alias != nil && set.Type == "A" && *alias.HostedZoneId == zoneID && bare(*alias.DNSName) == bare(*d.DNSName) {
+		if alias := set.AliasTarget; alias != nil && set.Type == "A" && *alias.HostedZoneId == at.zoneID && bare(*alias.DNSName) == bare(at.dnsName) {
 			sh.Hostnames = append(sh.Hostnames, bare(*set.Name))
 		}
 	}

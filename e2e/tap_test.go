@@ -32,7 +32,7 @@ func (p *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	p.mu.Lock()
 	switch {
-	case action == "DescribeLoadBalancers" && !form.Has("LoadBalancerNames.member.1"):
+	case action == "DescribeLoadBalancers" && form.Get("Version") == "2012-06-01" && !form.Has("LoadBalancerNames.member.1"):
 		p.listings++
 	case !strings.HasPrefix(action, "Describe") && !strings.HasPrefix(strings.ToLower(action), "get"):
 		p.written = append(p.written, action)
@@ -48,7 +48,7 @@ func (p *tap) writes() []string {
 	return slices.Clone(p.written)
 }
 
-// sweeps counts the listings of all ELBs, of which each sweep makes one.
+// sweeps counts the listings of all Classic ELBs, of which each sweep makes one.
 func (p *tap) sweeps() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -32,6 +32,7 @@ var realAccount = sync.OnceValues(func() (target, error) {
 		lacks: map[feature]string{
 			traffic:   "it needs the sandbox's sample nodes",
 			faults:    "it needs the sandbox to fail a call",
+			scopes:    "it needs the sandbox's other accounts",
 			callLog:   "calls to real AWS are not tapped",
 			logBucket: "it needs an S3 bucket",
 		},

@@ -21,6 +21,7 @@ import (
 var motoLacks = map[feature]string{
 	traffic:          "moto carries no traffic and answers no DNS",
 	faults:           "moto cannot be made to fail a call",
+	scopes:           "moto carries no traffic and answers no DNS, in any account",
 	backendProtocol:  "moto discards a listener's InstanceProtocol, and echoes its Protocol",
 	nameConflicts:    "moto lets CREATE add a second record set with the same name and type",
 	recreatedRecords: "moto refuses to create a deleted record again while another sorts after it",

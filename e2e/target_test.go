@@ -42,6 +42,7 @@ type feature int
 const (
 	traffic feature = iota
 	faults
+	scopes
 	callLog
 	hostedZone
 	twoCertificates

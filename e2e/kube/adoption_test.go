@@ -19,11 +19,8 @@ import (
 // cluster with that id: a finalizer, an ELB with its group and node rule, and a status.
 func (c *cluster) incumbent(name, clusterID string) (address string) {
 	c.t.Helper()
-	svc := service(name, classless)
-	svc.Finalizers = []string{incumbentFinalizer}
-	c.create(svc)
-	elbName, port := ("a" + strings.ReplaceAll(string(svc.UID), "-", ""))[:32], svc.Spec.Ports[0].NodePort
-	clusterTag := "kubernetes.io/cluster/" + clusterID
+	svc, elbName := c.incumbentService(name)
+	port, clusterTag := svc.Spec.Ports[0].NodePort, "kubernetes.io/cluster/"+clusterID
 
 	group := c.aws.AddGroup(sandbox.Group{
 		Name:        "k8s-elb-" + elbName,
@@ -53,10 +50,25 @@ func (c *cluster) incumbent(name, clusterID string) (address string) {
 		}))(c.t)
 	}
 
-	svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: *created.DNSName}}
+	return c.publish(svc, *created.DNSName)
+}
+
+// incumbentService returns a new Service with cloud-provider-aws's finalizer, and
+// the name which that gives its load balancer.
+func (c *cluster) incumbentService(name string, edits ...edit) (*corev1.Service, string) {
+	c.t.Helper()
+	svc := service(name, append(edits, classless)...)
+	svc.Finalizers = []string{incumbentFinalizer}
+	c.create(svc)
+	return svc, ("a" + strings.ReplaceAll(string(svc.UID), "-", ""))[:32]
+}
+
+func (c *cluster) publish(svc *corev1.Service, address string) string {
+	c.t.Helper()
+	svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: address}}
 	rig.Check(c.t, c.kube.Status().Update(c.ctx, svc))
 	c.aws.ResetCalls()
-	return *created.DNSName
+	return address
 }
 
 // expectAdoption hands a Service over under load.
@@ -68,7 +80,7 @@ func (c *cluster) expectAdoption(name, address string, handOver func()) {
 	})
 	rig.Check(c.t, rig.Same("nodes", rig.Distinct(after, rig.ByInstance), sandbox.Nodes(c.name)))
 	rig.Check(c.t, rig.Same("finalizers", c.get(name).Finalizers, []string{ourFinalizer}))
-	for _, action := range []string{"CreateLoadBalancer", "DeleteLoadBalancer", "DeleteLoadBalancerListeners", "DeregisterInstancesFromLoadBalancer"} {
+	for _, action := range []string{"CreateLoadBalancer", "DeleteLoadBalancer", "DeleteLoadBalancerListeners", "DeregisterInstancesFromLoadBalancer", "DeleteListener", "DeregisterTargets"} {
 		rig.Check(c.t, rig.Same("calls of "+action, c.count(action), 0))
 	}
 }

@@ -126,6 +126,17 @@ func (s *site) elbAt(address string) *sandbox.ELB {
 	return nil
 }
 
+// nameAt returns the name of the load balancer, of either kind, with an address.
+func (s *site) nameAt(address string) string {
+	s.t.Helper()
+	for name, nlb := range s.aws.State().NLBs {
+		if strings.EqualFold(nlb.DNSName, address) {
+			return name
+		}
+	}
+	return s.elbAt(address).Name
+}
+
 func (s *site) awaitInstances(address string, want []string) {
 	s.t.Helper()
 	s.eventually(func() error { return rig.Same("instances", s.elbAt(address).Instances, want) })
@@ -135,17 +146,17 @@ func (s *site) awaitInstances(address string, want []string) {
 func (s *site) visitor(address string) rig.Visitor {
 	s.t.Helper()
 	s.aws.SettleHealth()
-	return rig.Visit(s.t, s.aws, s.elbAt(address).Name, 80, sandbox.InternetClient)
+	return rig.Visit(s.t, s.aws, s.nameAt(address), 80, sandbox.InternetClient)
 }
 
-// holdsNothing checks that AWS has no ELB, group or rule but those that it began with.
+// holdsNothing checks that AWS has no load balancer, group or rule but those that it began with.
 func (s *site) holdsNothing() error {
 	state := s.aws.State()
 	var err error
 	for name := range state.ELBs {
 		err = errors.Join(err, fmt.Errorf("ELB %s is left", name))
 	}
-	return errors.Join(err, rig.Same("groups", state.Groups, s.seed.Groups))
+	return errors.Join(err, rig.Same("NLBs", state.NLBs, nil), rig.Same("target groups", state.TargetGroups, nil), rig.Same("groups", state.Groups, s.seed.Groups))
 }
 
 // count returns how many calls of an action AWS has had since ResetCalls.

@@ -23,11 +23,12 @@ type Visitor struct {
 	client  *http.Client
 }
 
-// Reply is a sample node's answer, and the certificate that the ELB showed.
+// Reply is a sample node's answer, and the certificate that the load balancer showed.
 type Reply struct {
 	sandbox.Answer
 
-	Certificate string
+	Certificate  string
+	ProxyVersion string // of the PROXY header that the node got
 }
 
 // Visit returns a client, at the address from, of an ELB's listener. It speaks TLS on port 443.
@@ -37,17 +38,16 @@ func Visit(t testing.TB, sb *sandbox.Sandbox, elbName string, port int32, from s
 	if !ok {
 		t.Fatalf("%s has no listener on port %d", elbName, port)
 	}
-	return VisitAt(sb, address, port == 443, from)
+	return visit(sb, address, port == 443, func(ctx context.Context, _, _ string) (net.Conn, error) { return sandbox.DialFrom(ctx, from, address) })
 }
 
-// VisitAt is Visit for a listener's local address.
-func VisitAt(sb *sandbox.Sandbox, address string, secure bool, from string) Visitor {
+func visit(sb *sandbox.Sandbox, host string, secure bool, dial func(context.Context, string, string) (net.Conn, error)) Visitor {
 	scheme := "http://"
 	if secure {
 		scheme = "https://"
 	}
-	return Visitor{sb, scheme + address, &http.Client{Transport: &http.Transport{
-		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return sandbox.DialFrom(ctx, from, address) },
+	return Visitor{sb, scheme + host, &http.Client{Transport: &http.Transport{
+		DialContext:     dial,
 		TLSClientConfig: &tls.Config{RootCAs: sb.CertPool()},
 		// On a reused connection, net/http would hide a failure by trying again.
 		DisableKeepAlives: true,
@@ -75,7 +75,7 @@ func (v Visitor) request(ctx context.Context, path string, answered func(Reply))
 	if err != nil {
 		return err
 	}
-	var r Reply
+	r := Reply{ProxyVersion: response.Header.Get(sandbox.ProxyVersionHeader)}
 	if r.Answer, err = sandbox.ParseAnswer(line); err != nil {
 		return fmt.Errorf("%s: %w", response.Status, err)
 	}
