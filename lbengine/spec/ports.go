@@ -56,12 +56,12 @@ func (c *compiler) ports() []port {
 		case p.protocol != model.UDP && p.protocol != model.TCP:
 			at.errorf("%s cannot carry %q; use TCP, or move the port to another Service", model.KindName(c.nlb), clip(strings.TrimSpace(w.GetProtocol())))
 		}
+		if w.GetNodePort() == 0 {
+			c.item("ports[].nodePort", i).warnf("port %d has no nodePort to send traffic to, so it is skipped", w.GetPort())
+		}
 		if j := slices.IndexFunc(ports, func(q port) bool { return q.number == p.number }); p.number != 0 && j >= 0 {
 			c.pair(&ports[j], p)
 			continue
-		}
-		if w.GetNodePort() == 0 {
-			c.item("ports[].nodePort", i).warnf("port %d has no nodePort to send traffic to, so it is skipped", w.GetPort())
 		}
 		ports = append(ports, p)
 	}
@@ -102,6 +102,9 @@ func (c *compiler) pair(first *port, second port) {
 	switch {
 	case first.protocol == second.protocol || first.protocol == model.TCPUDP:
 		c.item("ports[].port", second.index).errorf("port %d is listed twice; remove one", second.number)
+	case second.nodePort == 0: // it is skipped
+	case first.nodePort == 0:
+		*first = second
 	case c.nlb && first.nodePort != second.nodePort:
 		c.item("ports[].nodePort", second.index).errorf("differs from ports[%d].nodePort, and an NLB sends TCP and UDP on port %d to one node port; "+
 			"give both the same", first.index, first.number)
