@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"crypto/tls"
+	"fmt"
 	"strings"
 	"testing"
+
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/lbaas-project/lbaas/e2e/internal/rig"
 	"github.com/lbaas-project/lbaas/sandbox"
@@ -75,4 +78,27 @@ func TestTrafficSurvivesANewNodePortOnAnNLB(t *testing.T) {
 	for _, r := range after {
 		rig.Check(t, rig.Same("node port", r.Port, 31000))
 	}
+}
+
+func TestOwnersOfAnNLBKeepTheirOwnNodePorts(t *testing.T) {
+	s := newScenario(t, nlb)
+	s.ensure(s.shared("blue"))
+	lb := rig.Must(nlbs{s.aws}.describe(s.ctx, s.ensure(s.shared("green").at(31000)).GetAwsName()))(t)
+	var want []string
+	for port, instances := range map[int32][]string{30080: s.blue, 31000: s.green} {
+		for _, instance := range instances {
+			want = append(want, fmt.Sprint(instance, ":", port))
+		}
+	}
+	s.already(func() error {
+		reply, err := s.aws.elbv2.DescribeTargetHealth(s.ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: groupOf(lb.listeners[0])})
+		if err != nil {
+			return err
+		}
+		var got []string
+		for _, described := range reply.TargetHealthDescriptions {
+			got = append(got, fmt.Sprint(*described.Target.Id, ":", *described.Target.Port))
+		}
+		return rig.Same("targets", got, want)
+	})
 }

@@ -36,7 +36,7 @@ type scenario struct {
 func newScenario(t *testing.T, k kind, needs ...feature) *scenario {
 	t.Helper()
 	t.Parallel()
-	s := &scenario{target: newTarget(t), t: t, kind: k, deployment: "e2e-" + strings.ToLower(rand.Text()[:10]), secret: rand.Text(), dataDir: t.TempDir()}
+	s := &scenario{target: newTarget(t, k), t: t, kind: k, deployment: "e2e-" + strings.ToLower(rand.Text()[:10]), secret: rand.Text(), dataDir: t.TempDir()}
 	for _, need := range needs {
 		if reason, lacking := s.lacks[need]; lacking {
 			t.Skip(reason)

@@ -20,10 +20,9 @@ func TestSettings(t *testing.T) {
 			want.Listeners[81], want.Ingress = listener{Front: "TCP", Back: "TCP", NodePort: 30081}, ingress(everyone, 80, 81)
 			return c.on(80, 81)
 		}},
-		{"node port", nil, func(_ *scenario, c claim, want *shape) claim {
+		{"node port", []feature{movedNodePorts}, func(_ *scenario, c claim, want *shape) claim {
 			want.Listeners[80], want.HealthCheck.Target = listener{Front: "TCP", Back: "TCP", NodePort: 31000}, "TCP:31000"
-			c.Ports[0].NodePort = 31000
-			return c
+			return c.at(31000)
 		}},
 		{"HTTP", nil, func(_ *scenario, c claim, want *shape) claim {
 			want.Listeners[80] = listener{Front: "HTTP", Back: "HTTP", NodePort: 30080}
@@ -33,10 +32,10 @@ func TestSettings(t *testing.T) {
 			want.ProxyPorts, want.Policies = []int32{30080}, 1
 			return c.with(annotations{"aws-load-balancer-proxy-protocol": "*"})
 		}},
-		{"HTTPS to HTTP", []feature{twoCertificates, backendProtocol}, certARN("", "HTTPS", "HTTP", "TCP")},
-		{"HTTPS to HTTPS", []feature{twoCertificates}, certARN("https=", "HTTPS", "HTTPS", "SSL")},
-		{"SSL to SSL", []feature{twoCertificates}, certARN("ssl=", "SSL", "SSL", "SSL")},
-		{"SSL to TCP", []feature{twoCertificates, backendProtocol}, certARN("tcp=", "SSL", "TCP", "TCP")},
+		{"HTTPS to HTTP", []feature{twoCertificates, backendProtocol, editedTLS}, certARN("", "HTTPS", "HTTP", "TCP")},
+		{"HTTPS to HTTPS", []feature{twoCertificates, editedTLS}, certARN("https=", "HTTPS", "HTTPS", "SSL")},
+		{"SSL to SSL", []feature{twoCertificates, editedTLS}, certARN("ssl=", "SSL", "SSL", "SSL")},
+		{"SSL to TCP", []feature{twoCertificates, backendProtocol, editedTLS}, certARN("tcp=", "SSL", "TCP", "TCP")},
 		{"TLS policy on one port", []feature{twoCertificates}, func(s *scenario, c claim, want *shape) claim {
 			const policy = "ELBSecurityPolicy-TLS-1-1-2017-01"
 			want.Listeners[443] = listener{"SSL", "SSL", 30443, s.certificates[0], policy}
@@ -89,7 +88,7 @@ func TestSettings(t *testing.T) {
 			want.Tags = map[string]string{"team": "shop", "billed": ""}
 			return c.with(annotations{"aws-load-balancer-additional-resource-tags": "team=shop,billed"})
 		}},
-		{"subnets", nil, func(_ *scenario, c claim, want *shape) claim {
+		{"subnets", []feature{oneZone}, func(_ *scenario, c claim, want *shape) claim {
 			want.Subnets = want.Subnets[:1]
 			return c.with(annotations{"aws-load-balancer-subnets": want.Subnets[0]})
 		}},

@@ -54,7 +54,7 @@ func TestSharingRefusesAJoinerThatDiffers(t *testing.T) {
 
 func TestSharingHoldsAChangeUntilAllAgree(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
-		s := newScenario(t, k, twoCertificates)
+		s := newScenario(t, k, twoCertificates, editedTLS)
 		old, renewed := s.certificates[0], s.certificates[1]
 		lb := s.ensure(s.shared("blue").https(old))
 		s.ensure(s.shared("green").https(old))

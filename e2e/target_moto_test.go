@@ -18,13 +18,22 @@ import (
 )
 
 // motoLacks holds for moto 5.1.22.
-var motoLacks = map[feature]string{
-	traffic:          "moto carries no traffic and answers no DNS",
-	faults:           "moto cannot be made to fail a call",
-	scopes:           "moto carries no traffic and answers no DNS, in any account",
-	backendProtocol:  "moto discards a listener's InstanceProtocol, and echoes its Protocol",
-	nameConflicts:    "moto lets CREATE add a second record set with the same name and type",
-	recreatedRecords: "moto refuses to create a deleted record again while another sorts after it",
+func motoLacks(k kind) map[feature]string {
+	lacks := map[feature]string{
+		traffic:          "moto carries no traffic and answers no DNS",
+		faults:           "moto cannot be made to fail a call",
+		scopes:           "moto carries no traffic and answers no DNS, in any account",
+		nameConflicts:    "moto lets CREATE add a second record set with the same name and type",
+		recreatedRecords: "moto refuses to create a deleted record again while another sorts after it",
+	}
+	if k == classic {
+		lacks[backendProtocol] = "moto discards a listener's InstanceProtocol, and echoes its Protocol"
+	} else {
+		lacks[editedTLS] = "moto's ModifyListener refuses the protocol TLS"
+		lacks[oneZone] = "moto's SetSubnets demands two zones, even of an NLB"
+		lacks[movedNodePorts] = "moto knows a target by its instance alone, so deregistering the old port removes the new one"
+	}
+	return lacks
 }
 
 // moto is the VPC that this run's scenarios share.
@@ -34,7 +43,7 @@ var moto struct {
 	seeding sync.Once
 }
 
-func motoTarget(t *testing.T) target {
+func motoTarget(t *testing.T, k kind) target {
 	t.Helper()
 	address := rig.Must(url.Parse(*motoURL))(t)
 	if !clients.IsLoopback(address.Host) {
@@ -45,6 +54,7 @@ func motoTarget(t *testing.T) target {
 		t.Fatal("moto could not be seeded; the first failure has the cause")
 	}
 	tg := moto.standIn(t, *motoURL, httputil.NewSingleHostReverseProxy(address))
+	tg.lacks = motoLacks(k)
 	// A zone each, since another scenario's records would bring on recreatedRecords' fault.
 	tg.zone = strings.ToLower(rand.Text()) + ".example.com"
 	rig.Must(route53.NewFromConfig(tg.config).CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: &tg.zone, CallerReference: &tg.zone}))(t)
@@ -88,7 +98,7 @@ func seedMoto(t *testing.T) target {
 		return ids
 	}
 	return target{
-		vpc: *vpc, blue: cluster("blue"), green: cluster("green"), lacks: motoLacks,
+		vpc: *vpc, blue: cluster("blue"), green: cluster("green"),
 		// moto takes any IAM certificate on trust.
 		certificates: []string{"arn:aws:iam::123456789012:server-certificate/old", "arn:aws:iam::123456789012:server-certificate/new"},
 	}

@@ -50,9 +50,12 @@ const (
 	backendProtocol
 	nameConflicts
 	recreatedRecords
+	editedTLS
+	oneZone
+	movedNodePorts
 )
 
-func newTarget(t *testing.T) target {
+func newTarget(t *testing.T, k kind) target {
 	t.Helper()
 	switch {
 	case *realAWS && *motoURL != "":
@@ -62,7 +65,7 @@ func newTarget(t *testing.T) target {
 	case *vpc+*instances+*zone+*certificates != "":
 		t.Fatal("-vpc, -instances, -zone and -certificates describe a real account; add -real-aws, or leave them out")
 	case *motoURL != "":
-		return motoTarget(t)
+		return motoTarget(t, k)
 	}
 	return sandboxTarget(t)
 }
