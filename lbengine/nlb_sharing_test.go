@@ -230,3 +230,19 @@ func TestAnOldBackupOfAGuestEvictsNobody(t *testing.T) {
 		equal(f, "instances in the end", f.live(lb).ports[80].instances(), nodes("green"))
 	})
 }
+
+func TestNodesAreClosedAgainWhenAKeeperDeletesAnNLBWithNoGroup(t *testing.T) {
+	for name, wait := range map[string]time.Duration{"unnoticed": model.ReadLag / 2, "noticed": 2 * sweepInterval} {
+		t.Run(name, func(t *testing.T) {
+			nlbScenario(t, func(f *fixture) {
+				theirs := f.handMadeNLB("theirs", aSecret)
+				f.serve(sharedOn("blue", 30080))
+				equal(f, "blue has rules", f.blueNodeRules() != nil, true)
+				f.aws.Edit(func(s *sandbox.State) { delete(s.NLBs, theirs.AwsName); clear(s.TargetGroups) })
+				f.advance(wait)
+				f.delete(web("blue"))
+				f.wantNothingLeft()
+			})
+		})
+	}
+}

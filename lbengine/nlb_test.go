@@ -8,6 +8,7 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -462,5 +463,32 @@ func TestAReusedNameInheritsNothing(t *testing.T) {
 		}, func() { f.serve(second) })
 		equal(f, "the front group's tags", frontGroup(f.aws.State(), lb).Tags, map[string]string{model.DeploymentTag: "lbaas"})
 		f.wantHealthy(second, nodes("green"))
+	})
+}
+
+func TestNodesAreReplacedAtTheQuotaOfTargets(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.aws.SetQuotas(sandbox.Quotas{TargetsPerGroup: 500})
+		old, next := f.aws.AddInstances("blue", 300), f.aws.AddInstances("blue", 300)
+		lb := f.serve(web("blue").as(nlb).on(old...))
+		group := f.behind(lb, 80).Name
+		f.throughout("half of them serve", func(s sandbox.State) bool { return len(s.TargetGroups[group].Targets) >= 150 },
+			func() { f.serve(web("blue").as(nlb).on(next...)) })
+		f.wantTargets(lb, targets(30080, next...))
+	})
+}
+
+func TestAnNLBWithNoClaimIsDeletedWhole(t *testing.T) {
+	nlbScenario(t, func(f *fixture) {
+		own := elaborate().as(nlb).named("api")
+		f.serve(own)
+		f.servedNLB(false)
+		f.loseStore()
+		for _, c := range []claim{own, servedByNLB()} {
+			reply, err := f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key(), UID: c.Uid}, Unclaimed: true})
+			f.check(err)
+			equal(f, "found", reply.Found, true)
+		}
+		f.wantNothingLeft()
 	})
 }

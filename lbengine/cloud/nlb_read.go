@@ -37,7 +37,7 @@ func (c *Cloud) readNLB(ctx context.Context, at model.Locator) (model.ELB, error
 	g, gctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) { described, err = c.targetGroupsAt(gctx, e.ARN, at.TargetGroups); return err })
 	g.Go(func() (err error) {
-		if usesNodeGroups(e) {
+		if usesNodeGroups(e, at) {
 			e.NodeGroups, err = c.describeGroups(gctx)
 		} else {
 			e.NodeGroups, err = c.groupsByID(gctx, e.Groups)
@@ -58,7 +58,9 @@ func (c *Cloud) readNLB(ctx context.Context, at model.Locator) (model.ELB, error
 }
 
 // usesNodeGroups reports whether an NLB may have rules of its own in any group.
-func usesNodeGroups(e model.ELB) bool { return e.Groupless() || model.Adoptable(e.Name) }
+func usesNodeGroups(e model.ELB, at model.Locator) bool {
+	return e.Groupless() || model.Adoptable(e.Name) || at.External
+}
 
 // targetGroupsAt reads the groups that an NLB leads to, and those with the names.
 func (c *Cloud) targetGroupsAt(ctx context.Context, arn string, names []string) (groups []types.TargetGroup, err error) {

@@ -133,11 +133,14 @@ func (e ELB) WithDetails(known ELB) (_ ELB, ok bool) {
 type Locator struct {
 	Name         string
 	NLB          bool
+	External     bool
 	TargetGroups []string // that may not be attached
 }
 
 // Locator returns where to look for the LB.
-func (lb LB) Locator() Locator { return Locator{lb.Name, lb.Agreed.NLB, lb.Footprint.TargetGroups} }
+func (lb LB) Locator() Locator {
+	return Locator{lb.Name, lb.Agreed.NLB, lb.External, lb.Footprint.TargetGroups}
+}
 
 // Locator returns where to look for the ELB again.
 func (e ELB) Locator() Locator { return Locator{Name: e.Name, NLB: e.NLB} }

@@ -144,6 +144,9 @@ func (p *planner) visit() {
 			p.Problems.Addf(model.Conflict, "load balancer",
 				"%s is gone or has lost its tags, and has other owners; restore it, or delete the claim and ensure it again", p.want.Name)
 		}
+		if p.want.Owners == nil || !p.was.ELB.Exists() {
+			p.closeNodes(nil, nil)
+		}
 		p.was.ELB, p.Result.ELB = model.ELB{}, model.ELB{}
 		p.records()
 		return
