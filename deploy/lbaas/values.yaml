@@ -55,8 +55,21 @@ service:
   # Required for the type LoadBalancer.
   loadBalancerSourceRanges: []
 
+metrics:
+  # A Secret with the key token, which /metrics asks for. It is read at each start.
+  # Without it, each replica makes its own, in /data/metrics.token.
+  tokenSecret: ""
+  # For the Prometheus Operator: scrape each replica, and load alerts.yaml.
+  podMonitor: false
+  rules: false
+  # Those by which your Prometheus selects the two, such as {release: prometheus}.
+  labels: {}
+  # The PodMonitor's. Default: the ca.crt of tls.secret, and the Service's name.
+  tlsConfig: {}
+
 # Any other flags of `lbaas serve`, such as --sweep-interval=30s.
 extraArgs: []
+# Such as OTEL_EXPORTER_OTLP_ENDPOINT, for traces.
 extraEnv: []
 
 resources:

@@ -14,6 +14,7 @@
   "etcd.urls is missing, and other etcd values are set; give it, or leave those out" (and (not .etcd.urls) (or .etcd.caSecret .etcd.clientSecret .etcd.user))
   "etcd.urls has http://, and whoever can write to the store can make an admin token; use https, or set etcd.plaintext" (and $plaintextEtcd (not .etcd.plaintext))
   "etcd.user and etcd.passwordSecret go together; give both" (ne (not .etcd.user) (not .etcd.passwordSecret))
+  "metrics.tokenSecret is missing, and the PodMonitor would be refused; name a Secret with the key token, made by `lbaas secret`" (and .metrics.podMonitor (not .metrics.tokenSecret))
   "service.loadBalancerSourceRanges is missing, and the server could be open to the internet; list your clusters' ranges" (and (eq .service.type "LoadBalancer") (not .service.loadBalancerSourceRanges))
 }}
 {{- if $found }}{{ $problems = append $problems $problem }}{{ end }}

@@ -114,6 +114,9 @@ spec:
             - {name: data, mountPath: /data}
             - {name: keys, mountPath: /data/admin.token, subPath: admin.token, readOnly: true}
             - {name: keys, mountPath: /data/server.key, subPath: server.key, readOnly: true}
+            {{- if .Values.metrics.tokenSecret }}
+            - {name: keys, mountPath: /data/metrics.token, subPath: metrics.token, readOnly: true}
+            {{- end }}
             {{- if $files }}
             - {name: files, mountPath: /etc/lbaas, readOnly: true}
             {{- end }}
@@ -126,6 +129,11 @@ spec:
               - secret:
                   name: {{ quote .Values.keysSecret }}
                   items: [{key: admin.token, path: admin.token}, {key: server.key, path: server.key}]
+              {{- with .Values.metrics.tokenSecret }}
+              - secret:
+                  name: {{ quote . }}
+                  items: [{key: token, path: metrics.token}]
+              {{- end }}
         {{- with $files }}
         - name: files
           projected:
