@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/telemetry"
 )
 
@@ -60,14 +61,7 @@ func (e *Engine) collect(out chan<- prometheus.Metric) {
 
 // takeCensus only copies under the lock, and lets calls in between its chunks.
 func (e *Engine) takeCensus() map[*site]*census {
-	counts := map[*site]*census{}
-	e.mu.Lock()
-	for _, s := range e.ledger.sites {
-		counts[s] = &census{swept: s.swept, claims: map[lbaasv1.State]int{}}
-	}
-	all := slices.AppendSeq(make([]*balancer, 0, len(e.ledger.homes)), e.ledger.balancers)
-	e.mu.Unlock()
-
+	counts, all := e.listForCensus()
 	copies := make([]snapshot, censusChunk)
 	for chunk := range slices.Chunk(all, censusChunk) {
 		e.mu.Lock()
@@ -80,6 +74,16 @@ func (e *Engine) takeCensus() map[*site]*census {
 		}
 	}
 	return counts
+}
+
+func (e *Engine) listForCensus() (map[*site]*census, []*balancer) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	counts, n := map[*site]*census{}, 0
+	for _, s := range e.ledger.sites {
+		counts[s], n = &census{swept: s.swept, claims: map[lbaasv1.State]int{}}, n+len(s.lbs)
+	}
+	return counts, slices.AppendSeq(make([]*balancer, 0, n), e.ledger.balancers)
 }
 
 func (c *census) add(s snapshot) {
@@ -102,6 +106,10 @@ func (c *census) add(s snapshot) {
 		}
 	}
 }
+
+// countFromZero exports a scope's counter before its first event, which Prometheus
+// would otherwise not see as an increase.
+func countFromZero(scope model.Scope) { telemetry.Repairs.WithLabelValues(scope.String()) }
 
 // traced starts the span of a pass, if a traced call waits for it.
 func traced(ctx context.Context, lb string) (context.Context, trace.Span) {

@@ -67,6 +67,7 @@ func (e *Engine) newSite(c *cloud.Cloud) *site {
 		deleted:  map[string]time.Time{},
 	}
 	e.ledger.sites[c.Scope] = s
+	countFromZero(c.Scope)
 	return s
 }
 
