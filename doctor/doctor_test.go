@@ -101,7 +101,7 @@ func TestEachFaultIsFoundAndNothingIsWritten(t *testing.T) {
 		{"a suffix with no zone", func(p *patient) { p.DNSSuffixes = []string{"example.org"} }, failed, "no hosted zone"},
 		{"a private suffix", func(p *patient) { p.DNSSuffixes = []string{"corp.test"}; p.AddZone("corp.test", true) }, warned, "only a private"},
 		{"twin zones", func(p *patient) { p.DNSSuffixes = []string{sandbox.Zone}; p.AddZone(sandbox.Zone, false) }, failed, "both named"},
-		{"no zones", func(p *patient) { p.Edit(func(s *sandbox.State) { clear(s.Zones) }) }, warned, "--dns-role-arn"},
+		{"no zones", func(p *patient) { p.Edit(func(s *sandbox.State) { clear(s.Zones) }) }, warned, "--dns-role"},
 		{"records that are not needed", func(p *patient) { p.refuse("ListResourceRecordSets", "AccessDenied") }, warned, "iam-policy.json"},
 		{"zones that are needed", func(p *patient) {
 			p.DNSSuffixes = []string{sandbox.Zone}

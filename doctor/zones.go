@@ -30,7 +30,7 @@ func (e *exam) zones(ctx context.Context) {
 	case err != nil:
 		e.unreadable(verdict, check, err)
 	case zones == nil:
-		e.add(verdict, check, "account "+aws.Scope.Account+" has no hosted zone, so load balancers can have no hostnames", "make one or, if they are in another account, give --dns-role-arn")
+		e.add(verdict, check, "account "+aws.Scope.Account+" has no hosted zone, so load balancers can have no hostnames", "make one or, if they are in another account, give --dns-role")
 	case e.opts.DNSSuffixes == nil:
 		e.pass(check, "the account has "+model.List(model.Union(model.Map(zones, func(z model.Zone) string { return z.Name }))))
 		e.add(Unchecked, check, "which zones your hostnames would go in", "give --dns-suffix")

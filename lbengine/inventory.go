@@ -3,6 +3,7 @@ package lbengine
 import (
 	"context"
 
+	"github.com/lbaas-project/lbaas/audit"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -47,7 +48,7 @@ func (s *site) trace(ctx context.Context, req model.Request) (l lead, err error)
 	var tagged []model.Locator
 	if l.searched {
 		tagged, err = once(ctx, s.Engine, &s.searches, tag, func() ([]model.Locator, error) {
-			return s.search(cloud.OnBehalfOf(s.work, req.Key.Cluster), tag)
+			return s.search(cloud.OnBehalfOf(audit.Because(s.work, audit.CauseOf(ctx)), req.Key.Cluster), tag)
 		})
 	}
 	// As with the LBs in the store: see ledger.holder.

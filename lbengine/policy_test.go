@@ -56,6 +56,16 @@ func TestThePolicyCoversAGuest(t *testing.T) {
 	})
 }
 
+func TestThePolicyCoversPuttingTheTagBack(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.withStatements("TakeOver")
+		lb := f.ensure(web("blue"))
+		f.aws.Edit(func(s *sandbox.State) { delete(s.ELBs[lb.AwsName].Tags, model.DeploymentTag) })
+		f.sweep()
+		equal(f, "the tag", f.elb(lb).Tags[model.DeploymentTag], "lbaas")
+	})
+}
+
 func TestTheCoreOfThePolicyReachesNobodyElsesELB(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		f.underPolicy(func(iamRequest) {}, coreWrites...)

@@ -12,7 +12,10 @@ import (
 )
 
 // The headers of W3C Trace Context.
-const TraceParent, TraceState = "traceparent", "tracestate"
+const (
+	TraceParent = "traceparent"
+	TraceState  = "tracestate"
+)
 
 // tracer records nothing until the process sets a provider.
 var tracer = otel.Tracer("github.com/lbaas-project/lbaas")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ import (
 
 // doctorFlags names the fields of a cluster's registration as the flags that set them.
 var doctorFlags = strings.NewReplacer("scope.vpc", "--vpc", "scope.region", "--region", "dnsSuffixes", "--dns-suffix",
-	"access.roleArn", "--role-arn", "access.externalId", "--external-id", "access.dnsRoleArn", "--dns-role-arn", "access.dnsExternalId", "--dns-external-id")
+	"access.roleArn", "--role", "access.externalId", "--external-id-file", "access.dnsRoleArn", "--dns-role", "access.dnsExternalId", "--dns-external-id-file")
 
 func doctorCommand() *cobra.Command {
 	var (
@@ -27,6 +28,7 @@ func doctorCommand() *cobra.Command {
 		opts       doctor.Options
 		deployment string
 		simulated  bool
+		unread     error
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -38,9 +40,12 @@ nothing. Run it with the credentials that the server will have.`,
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error {
 			cluster, access, err := spec.Cluster(req)
-			if err != nil {
+			switch {
+			case unread != nil:
+				return unread
+			case err != nil:
 				return errors.New(doctorFlags.Replace(err.Error()))
-			} else if cluster.Scope.VPC == "" && !simulated {
+			case cluster.Scope.VPC == "" && !simulated:
 				return errNoVPC
 			}
 			opts.Options = cloud.Options{VPC: cluster.Scope.VPC, Region: cluster.Scope.Region, Deployment: model.Deployment(deployment), RateScale: 1}
@@ -71,12 +76,24 @@ nothing. Run it with the credentials that the server will have.`,
 	f := cmd.Flags()
 	f.StringVar(&req.Scope.Vpc, "vpc", "", "`id` of the VPC that the load balancers go in")
 	f.StringVar(&req.Scope.Region, "region", "", "the VPC's `region` (default: the AWS configuration's)")
-	f.StringVar(&req.Access.RoleArn, "role-arn", "", "`ARN` of a role to assume, for a VPC in another account")
-	f.StringVar(&req.Access.ExternalId, "external-id", "", "that role's external `id`")
-	f.StringVar(&req.Access.DnsRoleArn, "dns-role-arn", "", "`ARN` of a role to assume, for hosted zones in another account")
-	f.StringVar(&req.Access.DnsExternalId, "dns-external-id", "", "that role's external `id`")
+	f.StringVar(&req.Access.RoleArn, "role", "", "`ARN` of a role to assume, for a VPC in another account")
+	f.Func("external-id-file", "`file` with that role's external id", readInto(&req.Access.ExternalId, "--external-id-file", &unread))
+	f.StringVar(&req.Access.DnsRoleArn, "dns-role", "", "`ARN` of a role to assume, for hosted zones in another account")
+	f.Func("dns-external-id-file", "`file` with that role's external id", readInto(&req.Access.DnsExternalId, "--dns-external-id-file", &unread))
 	f.StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "a `domain` under which hostnames must have a zone; may be repeated")
 	f.StringVar(&deployment, "deployment", "lbaas", "the server's `name`, which the IAM policy may ask for")
 	f.BoolVar(&simulated, "sandbox", false, "examine a local stand-in for AWS")
 	return cmd
+}
+
+// readInto sets a flag from a file. It keeps a failure from the flag parser, which
+// would repeat the path, and that may be the id itself given by mistake.
+func readInto(id *string, flag string, failure *error) func(path string) error {
+	return func(path string) error {
+		text, err := os.ReadFile(path)
+		if *id = strings.TrimPrefix(string(text), "\ufeff"); err != nil {
+			*failure = fmt.Errorf("%s: %w", flag, errors.Unwrap(err))
+		}
+		return nil
+	}
 }

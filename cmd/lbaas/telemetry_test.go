@@ -65,7 +65,7 @@ func startProcess(t *testing.T, dir string, env ...string) *process {
 	p := &process{T: t, dir: dir}
 	cmd := exec.Command("lbaas", "serve", "--data-dir", dir, "--vpc", sandbox.VPC, "--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0",
 		"--log-format", " JSON", "--log-level", "debug", "--aws-rate-scale", "100")
-	cmd.Env = append(env, "HOME="+dir, "AWS_REGION="+sandbox.Region, "AWS_ACCESS_KEY_ID=fake", "AWS_SECRET_ACCESS_KEY=a-fake-secret-key", "AWS_EC2_METADATA_DISABLED=true")
+	cmd.Env = slices.Concat(env, []string{"HOME=" + dir, "AWS_REGION=" + sandbox.Region, "AWS_ACCESS_KEY_ID=fake", "AWS_SECRET_ACCESS_KEY=a-fake-secret-key", "AWS_EC2_METADATA_DISABLED=true"})
 	cmd.Stderr = &p.log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
