@@ -200,26 +200,27 @@ func (s *site) applyDirectly(ctx context.Context, elb model.ELB, change model.Ch
 	return err
 }
 
+// siteFor returns the site that an admin means, and keeps it from being forgotten
+// during the call.
 func (e *Engine) siteFor(ref ELBRef) (*site, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if ref.VPC != "" {
-		if s := e.siteIn(ref.VPC); s != nil {
-			return s, nil
-		}
+	sites := e.sitesIn(ref.VPC)
+	if holders := model.Filter(sites, func(s *site) bool { return s.lbs[ref.Name] != nil || s.inventory.orphans[ref.Name].Exists() }); holders != nil {
+		sites = holders
+	} else if ref.VPC == "" {
+		sites = []*site{e.home}
+	}
+	switch {
+	case len(sites) == 0:
 		return nil, model.Problemf(model.NotFound, "vpc", "no cluster is registered in %s; `lbaas cluster list` shows the scopes", ref.VPC)
+	case len(sites) > 1 && ref.VPC == "":
+		return nil, model.Problemf(model.Invalid, "vpc", "is missing, and %s each have an ELB named %s; give one", scopesOf(sites), ref.Name)
+	case len(sites) > 1:
+		return nil, model.Problemf(model.Conflict, "vpc", "accounts share it, so it could mean any of %s; leave it out for the server's own, or use AWS's own tools", scopesOf(sites))
 	}
-	var vpcs []string
-	holder := e.home
-	for scope, s := range e.ledger.sites {
-		if s.lbs[ref.Name] != nil || s.inventory.orphans[ref.Name].Exists() {
-			holder, vpcs = s, append(vpcs, scope.VPC)
-		}
-	}
-	if len(vpcs) > 1 {
-		return nil, model.Problemf(model.Invalid, "vpc", "is missing, and %s each have an ELB named %s; give one", model.List(model.Union(vpcs)), ref.Name)
-	}
-	return holder, nil
+	sites[0].idle = false
+	return sites[0], nil
 }
 
 // lockELB returns the LB of an ELB with e.mu held, or else an error. If the store

@@ -52,25 +52,33 @@ func testMishaps(t *testing.T, k kind) {
 		edited = edited.with("backend-protocol", "ssl", "ssl-cert", sandbox.SecondCertificate+","+sandbox.Certificate)
 	}
 	retagged := blue.with("load-balancer-secret", anotherSecret)
-	ensure := func(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c) } }
-	remove := func(c claim) func(*fixture) {
-		return func(f *fixture) {
-			_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
-		}
-	}
+	strikeEachWrite(t, map[string]operation{
+		"create": {nil, ensuring(alone), []claim{alone}},
+		"edit":   {[]claim{alone}, ensuring(edited), []claim{edited}},
+		"join":   {[]claim{blue}, ensuring(green), []claim{blue, green}},
+		"leave":  {[]claim{blue, green}, removing(blue), []claim{green}},
+		"retag":  {[]claim{blue}, ensuring(retagged), []claim{retagged}},
+		"delete": {[]claim{blue}, removing(blue), nil},
+	})
+}
 
-	for name, op := range map[string]struct {
-		before []claim
-		do     func(*fixture)
-		after  []claim
-	}{
-		"create": {nil, ensure(alone), []claim{alone}},
-		"edit":   {[]claim{alone}, ensure(edited), []claim{edited}},
-		"join":   {[]claim{blue}, ensure(green), []claim{blue, green}},
-		"leave":  {[]claim{blue, green}, remove(blue), []claim{green}},
-		"retag":  {[]claim{blue}, ensure(retagged), []claim{retagged}},
-		"delete": {[]claim{blue}, remove(blue), nil},
-	} {
+// operation is a call, with the claims that there are before and after it.
+type operation struct {
+	before []claim
+	do     func(*fixture)
+	after  []claim
+}
+
+func ensuring(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c) } }
+
+func removing(c claim) func(*fixture) {
+	return func(f *fixture) {
+		_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+	}
+}
+
+func strikeEachWrite(t *testing.T, operations map[string]operation) {
+	for name, op := range operations {
 		run := func(f *fixture, upset func() (settle func())) (writes, shape []string) {
 			for _, c := range op.before {
 				f.ensure(c)

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
+	"github.com/lbaas-project/lbaas/lbengine/dns"
 	"github.com/lbaas-project/lbaas/lbengine/internal/batch"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/store"
@@ -38,8 +39,8 @@ type Options struct {
 	// Key keeps the stored digests of secrets from being guessed at. Losing it
 	// costs one slow derivation per secret.
 	Key []byte
-	// ELBSecurityGroup, if set, replaces the front groups of clusters that name
-	// no group of their own.
+	// ELBSecurityGroup, if set, replaces the front groups of the clusters in the
+	// server's own scope that name no group of their own.
 	ELBSecurityGroup string
 	SweepInterval    time.Duration
 	Log              *slog.Logger
@@ -85,6 +86,7 @@ func New(ctx context.Context, c *cloud.Cloud, s store.Store, opts Options) (*Eng
 	}
 	e.start = sync.OnceFunc(func() { close(e.started) })
 	e.home = e.newSite(c)
+	e.zoneSets[model.Role{}] = &zoneSet{Zones: dns.New(work, e.dnsCloud(model.Role{}))}
 	e.home.use(model.Access{})
 	if err := e.load(ctx, s); err != nil {
 		stop(err)

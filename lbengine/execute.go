@@ -3,6 +3,7 @@ package lbengine
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -132,7 +133,7 @@ func (x *execution) fail(step plan.Step, err error) {
 	problem := about(step.Change.Summary().Subject, err)
 	if alias, ok := step.Change.(model.SetAlias); ok && alias.New != (model.Alias{}) {
 		problem.Hostname = alias.Name
-		if problem.Kind == model.Stale && slices.Contains(x.refusedAliases, alias) {
+		if problem.Kind == model.Stale && slices.ContainsFunc(x.refusedAliases, func(a model.SetAlias) bool { return reflect.DeepEqual(a, alias) }) {
 			problem.Kind = model.Conflict // reading the name again has shown nothing new
 		}
 		x.refusedAliases = append(x.refusedAliases, alias)

@@ -162,7 +162,7 @@ func TestOneGroupForAllReplacesTheFrontGroups(t *testing.T) {
 		"per cluster": func(f *fixture) {
 			f.opts.ELBSecurityGroup = f.aws.AddGroup(sandbox.Group{})
 			f.restart()
-			_, err := f.engine.RegisterCluster(f.Context(), model.Cluster{Name: "blue", ELBSecurityGroup: sandbox.OfficeGroup}, nil)
+			_, err := f.register(model.Cluster{Name: "blue", ELBSecurityGroup: sandbox.OfficeGroup}, nil)
 			f.check(err)
 		},
 	} {
@@ -205,7 +205,7 @@ func TestAGroupThatCannotBeUsedIsRefused(t *testing.T) {
 			frontGroup(f.aws.State(), lb).ID: "name a group of your own",
 		} {
 			f.refused(web("green").with("extra-security-groups", id), model.Conflict, id, cause)
-			_, err := f.engine.RegisterCluster(f.Context(), model.Cluster{Name: "green", ELBSecurityGroup: id}, nil)
+			_, err := f.register(model.Cluster{Name: "green", ELBSecurityGroup: id}, nil)
 			f.wantError(err, model.Conflict, "elbSecurityGroup", id, cause)
 		}
 	})

@@ -186,6 +186,7 @@ func (l *ledger) index(b *balancer) {
 func (l *ledger) drop(b *balancer) {
 	l.unindexTags(b, b.ShareTags())
 	delete(b.site.lbs, b.Name)
+	b.site.idle = false // its groups are yet to go
 	delete(l.departing, b)
 	delete(l.unclaimed, b)
 	l.staged = append(l.staged, store.Write{Record: goneRecord(l.stored(b.Scope), b.Name), Delete: !b.Doomed})

@@ -81,8 +81,10 @@ func (s *site) place(req petition) (placement, error) {
 
 // policyOn returns a cluster with its group for all ELBs, if the ELB can have one.
 func (s *site) policyOn(elb model.ELB, cluster model.Cluster) model.Cluster {
-	if cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, s.opts.ELBSecurityGroup); elb.Groupless() {
+	if elb.Groupless() {
 		cluster.ELBSecurityGroup = ""
+	} else if s == s.home { // the server's group is of no use in another VPC
+		cluster.ELBSecurityGroup = cmp.Or(cluster.ELBSecurityGroup, s.opts.ELBSecurityGroup)
 	}
 	return cluster
 }

@@ -3,40 +3,51 @@ package lbengine
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// RegisterCluster adds a cluster or replaces its settings. Without a scope it stays
-// where it is, and without access that scope is reached as it was before.
-func (e *Engine) RegisterCluster(ctx context.Context, settings model.Cluster, given *model.Access) (*lbaasv1.Cluster, error) {
-	scope, access, known, err := e.whereTo(settings, given)
-	if err != nil {
-		return nil, err
-	}
-	ctx = cloud.OnBehalfOf(ctx, settings.Name)
-	c := known
-	if c == nil {
-		if c, err = e.connect(ctx, scope, access); err != nil {
-			return nil, err
-		}
-	}
-	if id := settings.ELBSecurityGroup; id != "" {
-		if err := verifyGroups(ctx, c, "elbSecurityGroup", []string{id}); err != nil {
-			return nil, err
-		}
-	}
+// Registration is a cluster's settings, checked in AWS but not stored yet.
+type Registration struct {
+	settings model.Cluster
+	given    *model.Access
+	cloud    *cloud.Cloud // of its scope
+	access   model.Access // with which that was reached
+}
 
+// Vet makes all the calls to AWS that a registration takes, and changes nothing.
+// Without a scope the cluster stays where it is, and without access that scope is
+// reached as it was before.
+func (e *Engine) Vet(ctx context.Context, settings model.Cluster, given *model.Access) (Registration, error) {
+	scope, access, c, err := e.whereTo(settings, given)
+	ctx = cloud.OnBehalfOf(ctx, settings.Name)
+	if err == nil && c == nil {
+		c, err = e.connect(ctx, scope, access)
+	}
+	if id := settings.ELBSecurityGroup; err == nil && id != "" {
+		err = verifyGroups(ctx, c, "elbSecurityGroup", []string{id})
+	}
+	return Registration{settings, given, c, access}, err
+}
+
+// RegisterCluster adds a cluster or replaces its settings.
+func (e *Engine) RegisterCluster(ctx context.Context, r Registration) (*lbaasv1.Cluster, error) {
+	settings, scope, access := r.settings, r.cloud.Scope, r.access
 	e.mu.Lock()
+	s := e.ledger.sites[scope]
+	if s != nil && r.given == nil {
+		access = s.access // another registration may just have replaced it
+	}
 	if err := e.checkMove(settings.Name, scope, access); err != nil {
 		e.mu.Unlock()
 		return nil, err
 	}
-	s := e.ledger.sites[scope]
-	if isNew := s == nil; isNew {
-		s = e.newSite(c)
+	if s == nil {
+		s = e.newSite(r.cloud)
 		s.use(access)
 		e.ledger.saveSite(s)
 		s.launch()
@@ -60,9 +71,14 @@ func (e *Engine) RegisterCluster(ctx context.Context, settings model.Cluster, gi
 func (e *Engine) whereTo(settings model.Cluster, given *model.Access) (scope model.Scope, access model.Access, known *cloud.Cloud, _ error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	asked, base := settings.Scope, e.ledger.site(e.ledger.cluster(settings.Name).Scope).scope
-	if asked.VPC != "" {
-		base = cmp.Or(e.siteIn(asked.VPC), e.home).scope
+	cluster, registered := e.ledger.clusters[settings.Name]
+	asked, base := settings.Scope, e.ledger.site(cluster.Scope).scope
+	if asked.VPC != "" && (asked.VPC != base.VPC || !registered) {
+		sites := e.sitesIn(asked.VPC)
+		if len(sites) > 1 && asked.Account == "" {
+			return scope, access, nil, model.Problemf(model.Invalid, "scope.account", "is missing, and %s share the VPC; give the cluster's account", scopesOf(sites))
+		}
+		base = append(sites, e.home)[0].scope
 	}
 	scope = model.Scope{Account: cmp.Or(asked.Account, base.Account), Region: cmp.Or(asked.Region, base.Region), VPC: cmp.Or(asked.VPC, base.VPC)}
 	if asked.VPC == "" && scope != base {
@@ -84,14 +100,13 @@ func (e *Engine) whereTo(settings model.Cluster, given *model.Access) (scope mod
 	return scope, access, known, nil
 }
 
-// siteIn returns the site of a VPC, or nil. It needs e.mu.
-func (e *Engine) siteIn(vpc string) *site {
-	for scope, s := range e.ledger.sites {
-		if scope.VPC == vpc {
-			return s
-		}
-	}
-	return nil
+// sitesIn returns the sites of a VPC, which accounts can share, or of all. It needs e.mu.
+func (e *Engine) sitesIn(vpc string) []*site {
+	return model.Filter(slices.Collect(maps.Values(e.ledger.sites)), func(s *site) bool { return vpc == "" || s.scope.VPC == vpc })
+}
+
+func scopesOf(sites []*site) string {
+	return model.List(model.Union(model.Map(sites, func(s *site) string { return s.scope.String() })))
 }
 
 // connect tries a way into a scope before any work depends on it.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -25,9 +26,11 @@ func weighing(cluster string, weight int) claim {
 }
 
 // routes returns how shop.example.com leads to each address.
-func (f *fixture) routes() map[string]string {
+func (f *fixture) routes() map[string]string { return f.routesIn(sandbox.ZoneID) }
+
+func (f *fixture) routesIn(zoneID string) map[string]string {
 	routes := map[string]string{}
-	for _, r := range f.aws.State().Zones[sandbox.ZoneID].Records {
+	for _, r := range f.aws.State().Zones[zoneID].Records {
 		address := strings.TrimSuffix(r.Alias.DNSName, ".")
 		switch {
 		case !strings.HasPrefix(r.Name, "shop."):
@@ -155,5 +158,156 @@ func TestAWeightIsAgreedLikeAnySettingAndCostsOneCall(t *testing.T) {
 		equal(f, "routes", f.routes(), map[string]string{lb.DnsName: "5"})
 		f.restart()
 		equal(f, "calls of a repeat", actions(f.calls(func() { f.ensure(weighing("green", 5)) })), nil)
+	})
+}
+
+func TestAnyWriteToASharedHostnameCanFail(t *testing.T) {
+	classic, next := weighing("blue", 100), weighing("green", 0).as(nlb)
+	plain, lighter, nearest := shop("blue"), weighing("blue", 5), shop("blue", "dns-routing", "latency")
+	rotated, both := classic.with("load-balancer-secret", anotherSecret), []claim{classic, next}
+	strikeEachWrite(t, map[string]operation{
+		"create":     {nil, ensuring(classic), []claim{classic}},
+		"join":       {[]claim{classic}, ensuring(next), both},
+		"to weights": {[]claim{plain}, ensuring(classic), []claim{classic}},
+		"to latency": {[]claim{classic}, ensuring(nearest), []claim{nearest}},
+		"to plain":   {[]claim{classic}, ensuring(plain), []claim{plain}},
+		"reweigh":    {both, ensuring(lighter), []claim{lighter, next}},
+		"rotate":     {both, ensuring(rotated), []claim{rotated, next}},
+		"leave":      {both, removing(next), []claim{classic}},
+		"delete":     {[]claim{classic}, removing(classic), nil},
+	})
+}
+
+func TestASharedHostnameFollowsAnLBThatIsMadeAgainOrRetained(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.abroad("red", otherAccount, otherRegion)
+		c := weighing("blue", 10).edit(func(r *lbaasv1.EnsureLBRequest) { r.Annotations["lbaas/retain"] = "true" })
+		lost, other := f.ensure(c), f.ensure(weighing("red", 20))
+		f.aws.Edit(func(s *sandbox.State) { delete(s.ELBs, lost.AwsName) })
+		f.sweep()
+		both := map[string]string{f.elb(lost).DNSName: "10", other.DnsName: "20"}
+		equal(f, "routes", f.routes(), both)
+
+		f.delete(c)
+		equal(f, "routes while it is retained", f.routes(), map[string]string{other.DnsName: "20"})
+		f.restart()
+		f.ensure(c)
+		equal(f, "routes once it is back", f.routes(), both)
+	})
+}
+
+func TestANameTakenWhileAnLBIsBeingMadeIsNotJoined(t *testing.T) {
+	for rival, take := range map[string]func(*fixture){
+		"through another role": func(f *fixture) { f.ensure(weighing("blue", 1).with("load-balancer-secret", anotherSecret)) },
+		"by hand": func(f *fixture) {
+			f.aws.AddRecord(sandbox.ZoneID, sandbox.Record{Name: "shop.example.com", Type: "A", SetIdentifier: "theirs", Weight: 1, Alias: sandbox.Alias{
+				DNSName: "other-1.us-east-1.elb.amazonaws.com", ZoneID: sandbox.ELBZoneID,
+			}})
+		},
+	} {
+		t.Run(rival, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				f.abroad("red", otherAccount, otherRegion).SetLatency(2 * time.Second)
+				together(2, func(i int) {
+					if i == 0 {
+						f.unfulfilled(weighing("red", 1), model.Conflict, "weighted or latency records")
+					} else {
+						f.advance(3 * time.Second)
+						take(f)
+					}
+				})
+				equal(f, "records", len(f.routes()), 1)
+			})
+		})
+	}
+}
+
+func TestTwoSecretsThatRaceThroughTwoRolesDoNotBothGetAHostname(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.abroad("red", otherAccount, otherRegion)
+		claims := []claim{weighing("blue", 1), weighing("red", 1).with("load-balancer-secret", anotherSecret)}
+		f.slow(changeRecords)
+		together(2, func(i int) { _, _ = f.try(claims[i]) })
+		equal(f, "records", len(f.routes()), 1)
+	})
+}
+
+func TestTheLastLBOnAHostnameCanHaveItAloneAtOnce(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.abroad("red", otherAccount, otherRegion)
+		f.ensure(weighing("blue", 1))
+		last := f.ensure(weighing("red", 1))
+		f.delete(shop("blue"))
+		f.ensure(shop("red"))
+		equal(f, "routes", f.routes(), map[string]string{last.DnsName: "plain"})
+	})
+}
+
+func TestAnLBOfTheSameNameInAnotherVPCLeavesTheAliasAlone(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		vpc := f.aws.AddVPC()
+		f.aws.AddSubnet(sandbox.Subnet{VPC: vpc, Public: true, Tags: map[string]string{"kubernetes.io/role/elb": "1"}})
+		_, err := f.tryRegister("red", &lbaasv1.Scope{Vpc: vpc}, nil)
+		f.check(err)
+		edge := func(cluster string) claim { return weighing(cluster, 1).with("type", "nlb", "name", "edge") }
+		lb := f.ensure(edge("blue"))
+		_, err = f.try(edge("red"))
+		f.wantText(fmt.Sprint(err), "DuplicateLoadBalancerName")
+		f.delete(edge("red"))
+		equal(f, "routes", f.routes(), map[string]string{lb.DnsName: "1"})
+		equal(f, "NLBs", len(f.aws.State().NLBs), 1)
+	})
+}
+
+func TestAHealthCheckAddedToAnAliasIsKeptAndBlocksNothing(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		lb := f.ensure(weighing("blue", 1))
+		current := func() sandbox.Record { return f.aws.State().Zones[sandbox.ZoneID].Named("shop.example.com.")[0] }
+		checked := current()
+		checked.HealthCheck = "a-health-check"
+		f.aws.AddRecord(sandbox.ZoneID, checked)
+		f.ensure(weighing("blue", 2))
+		equal(f, "routes", f.routes(), map[string]string{lb.DnsName: "2"})
+		equal(f, "health check", current().HealthCheck, checked.HealthCheck)
+		f.delete(shop("blue"))
+		f.wantNothingLeft()
+	})
+}
+
+func TestAnInternalLBDisplacesTheCopiesOfASharedHostname(t *testing.T) {
+	for routing, internal := range map[string]claim{"plain": web("green").at("shop.example.com"), "7": weighing("pink", 7)} {
+		t.Run(routing, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				private := f.aws.AddZone(sandbox.Zone, true)
+				f.aws.AttachZone(private, f.abroad("red", otherAccount, otherRegion).VPC())
+				f.aws.AttachZone(private, f.abroad("pink", sandbox.Account, otherRegion).VPC())
+				public := map[string]string{f.ensure(weighing("blue", 1)).DnsName: "1", f.ensure(weighing("red", 2)).DnsName: "2"}
+				equal(f, "the copies", f.routesIn(private), public)
+
+				internal := internal.with("internal", "true")
+				f.throughout("the name resolves inside", func(sandbox.State) bool { return len(f.routesIn(private)) > 0 }, func() {
+					lb := f.ensure(internal)
+					f.sweep()
+					equal(f, "routes inside", f.routesIn(private), map[string]string{lb.DnsName: routing})
+				})
+				equal(f, "routes outside", f.routes(), public)
+				f.delete(internal)
+				f.advance(5 * time.Second)
+				equal(f, "the copies, once it has gone", f.routesIn(private), public)
+			})
+		})
+	}
+}
+
+func TestAGuestRoutesTheAliasThatItMade(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		legacy := f.handMadeELB()
+		f.ensure(shop("blue"))
+		f.ensure(weighing("blue", 100))
+		next := f.ensure(weighing("green", 1).as(nlb))
+		f.ensure(weighing("blue", 0))
+		f.restart()
+		f.sweep()
+		equal(f, "routes", f.routes(), map[string]string{legacy.DnsName: "0", next.DnsName: "1"})
 	})
 }

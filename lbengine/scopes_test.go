@@ -1,6 +1,7 @@
 package lbengine_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -20,7 +21,15 @@ func (f *fixture) tryRegister(cluster string, scope *lbaasv1.Scope, access *lbaa
 	if err != nil {
 		return nil, err
 	}
-	return f.engine.RegisterCluster(f.Context(), settings, given)
+	return f.register(settings, given)
+}
+
+func (f *fixture) register(settings model.Cluster, access *model.Access) (*lbaasv1.Cluster, error) {
+	registration, err := f.engine.Vet(f.Context(), settings, access)
+	if err != nil {
+		return nil, err
+	}
+	return f.engine.RegisterCluster(f.Context(), registration)
 }
 
 // abroad registers a cluster in a new scope, with that scope's blue nodes. One in
@@ -135,6 +144,7 @@ func TestBadScopesAreRefused(t *testing.T) {
 			_, err := f.tryRegister(test.cluster, test.scope, test.access)
 			f.wantError(err, test.kind, test.says)
 			equal(f, "commits", f.commits.Load(), commits)
+			equal(f, "it names the role", strings.Contains(err.Error(), role), false)
 		}
 	})
 }
@@ -208,5 +218,107 @@ func TestALostStoreFindsItsLBsInAnotherScope(t *testing.T) {
 		f.check(err)
 		equal(f, "address", f.ensure(web("red")).DnsName, lb.DnsName)
 		equal(f, "ELBs", len(there.State().ELBs), 1)
+	})
+}
+
+func TestTheServersGroupForAllELBsIsOnlyForItsOwnVPC(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.opts.ELBSecurityGroup = sandbox.OfficeGroup
+		f.restart()
+		f.abroad("red", otherAccount, otherRegion)
+		equal(f, "groups at home", f.ensure(web("blue")).Settings.SecurityGroups, []string{sandbox.OfficeGroup})
+		equal(f, "groups abroad", f.ensure(web("red")).Settings.SecurityGroups, nil)
+	})
+}
+
+func TestAScopeThatWasJustUsedIsNotForgotten(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		there := f.abroad("red", sandbox.Account, otherRegion)
+		seeded := there.State()
+		there.SetGroupHold(20 * time.Minute)
+		release := func() { _, err := f.engine.ReleaseCluster(f.Context(), "red", true); f.check(err) }
+		release()
+		f.advance(2*time.Hour - time.Minute)
+		_, err := f.tryRegister("red", &lbaasv1.Scope{Region: otherRegion, Vpc: there.VPC()}, nil)
+		f.check(err)
+		f.ensure(web("red").on(there.Nodes("blue")...))
+		release()
+		f.advance(time.Hour)
+		equal(f, "the account", there.State(), seeded)
+	})
+}
+
+func TestAScopeIsNotForgottenUnderAnAdminsCall(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		there := f.abroad("red", sandbox.Account, otherRegion)
+		orphan := f.ensure(web("red"))
+		f.loseStore()
+		_, err := f.tryRegister("red", orphan.Scope, nil)
+		f.check(err)
+		_, err = f.engine.ReleaseCluster(f.Context(), "red", false)
+		f.check(err)
+		f.advance(2*time.Hour - time.Second)
+		there.SetLatency(time.Second)
+		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
+		defer cancel()
+		_, err = f.engine.DeleteUnclaimed(ctx, refOf(orphan), false)
+		f.restart()
+		f.check(err)
+		equal(f, "ELBs", len(there.State().ELBs), 0)
+	})
+}
+
+func TestAClusterMovesWhileItsOldLBsAreBeingDeleted(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		there := f.abroad("red", otherAccount, otherRegion)
+		seeded, c := there.State(), shop("red")
+		f.ensure(c)
+		mend := there.Inject(sandbox.Fault{Action: "DeleteLoadBalancer", Code: "AccessDenied"})
+		_, err := f.engine.ReleaseCluster(f.Context(), "red", true)
+		f.wantError(err, model.Conflict, "AccessDenied")
+		f.setNodes("red", nodes("blue")...)
+		lb := f.ensure(c)
+		f.restart()
+		f.advance(3 * time.Hour)
+		mend()
+		f.advance(10 * time.Minute)
+		equal(f, "the old account", there.State(), seeded)
+		equal(f, "routes", f.routes(), map[string]string{lb.DnsName: "plain"})
+		equal(f, "the claim", []any{f.describe(c).State, f.describe(c).Scope.Vpc}, []any{ready, sandbox.VPC})
+	})
+}
+
+func TestABackupOfSeveralScopesCarriesOnByItself(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		there := f.abroad("red", otherAccount, otherRegion)
+		here, abroad := f.ensure(weighing("blue", 1)), f.ensure(weighing("red", 2).as(nlb))
+		before := there.State()
+		f.backUp()()
+		f.sweep()
+		equal(f, "the other account", there.State(), before)
+		equal(f, "states", []lbaasv1.State{f.describe(shop("blue")).State, f.describe(shop("red")).State}, []lbaasv1.State{ready, ready})
+		f.ensure(weighing("red", 3).as(nlb))
+		equal(f, "routes", f.routes(), map[string]string{here.DnsName: "1", abroad.DnsName: "3"})
+	})
+}
+
+func TestAVPCThatTwoAccountsShareIsNeverGuessed(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		there := f.aws.AddScope(otherAccount, sandbox.Region)
+		there.Edit(func(s *sandbox.State) { s.VPCs[sandbox.VPC] = f.aws.State().VPCs[sandbox.VPC] })
+		vpc := &lbaasv1.Scope{Vpc: sandbox.VPC}
+		_, err := f.tryRegister("red", vpc, &lbaasv1.Access{RoleArn: there.AddRole("lbaas", "")})
+		f.check(err)
+		lb := f.ensure(web("blue"))
+		for range 20 {
+			red, err := f.tryRegister("red", vpc, nil)
+			f.check(err)
+			equal(f, "account", red.Scope.Account, otherAccount)
+			_, err = f.tryRegister("pink", vpc, nil)
+			f.wantError(err, model.Invalid, "scope.account: is missing", otherAccount)
+			f.check(f.engine.Pause(f.Context(), lbengine.ELBRef{Name: lb.AwsName, VPC: sandbox.VPC}))
+			_, err = f.engine.ShareTag(f.Context(), sandbox.VPC, aSecret)
+			f.wantError(err, model.Conflict, otherAccount)
+		}
 	})
 }

@@ -40,6 +40,7 @@ type site struct {
 	access    model.Access
 	inventory inventory
 	swept     time.Time // when the last good sweep began
+	idle      bool      // it has been vacant, and no admin has named it, since the last look
 	lbs       map[string]*balancer
 	// deleted holds when ELBs were deleted. A listing that lags behind would offer
 	// them for reuse, so their records outlast them for a while.
@@ -77,7 +78,7 @@ func (s *site) use(access model.Access) {
 	s.cloud.Assume(access.Role)
 	role := access.ForDNS()
 	if s.zoneSets[role] == nil {
-		s.zoneSets[role] = &zoneSet{Zones: dns.New(s.work, s.dnsCloud(role))}
+		s.zoneSets[role] = &zoneSet{Zones: s.zoneSets[model.Role{}].Through(s.dnsCloud(role))}
 	}
 	s.zones.Store(s.zoneSets[role])
 }
@@ -135,7 +136,7 @@ func (s *site) run(ctx context.Context) {
 
 // closeWhenVacant returns once the site is forgotten, or ctx ends.
 func (s *site) closeWhenVacant(ctx context.Context) {
-	for wasVacant := false; ; {
+	for {
 		select {
 		case <-time.After(vacancy):
 		case <-ctx.Done():
@@ -143,13 +144,13 @@ func (s *site) closeWhenVacant(ctx context.Context) {
 		}
 		s.mu.Lock()
 		vacant := s != s.home && len(s.lbs) == 0 && s.clusters() == nil
-		if vacant && wasVacant {
+		if vacant && s.idle {
 			s.ledger.dropSite(s)
 			s.unlock()
 			s.log.Info("the scope has no cluster and no load balancer left, and is forgotten")
 			return
 		}
-		wasVacant = vacant
+		s.idle = vacant
 		s.mu.Unlock()
 	}
 }

@@ -14,6 +14,11 @@ func (s *service) RegisterCluster(ctx context.Context, req *lbaasv1.RegisterClus
 	if err != nil {
 		return nil, err
 	}
+	// Outside the lock, so that a scope that does not answer holds up no other.
+	registration, err := s.engine.Vet(ctx, cluster, access)
+	if err != nil {
+		return nil, err
+	}
 	s.registering.Lock()
 	defer s.registering.Unlock()
 	if err := s.accounts.Check(cluster.Name, cluster.ServiceAccount); err != nil {
@@ -26,7 +31,7 @@ func (s *service) RegisterCluster(ctx context.Context, req *lbaasv1.RegisterClus
 		}
 	}
 	reply := &lbaasv1.RegisterClusterResponse{}
-	reply.Cluster, err = s.engine.RegisterCluster(ctx, cluster, access)
+	reply.Cluster, err = s.engine.RegisterCluster(ctx, registration)
 	if err = cmp.Or(err, s.syncCredentials(ctx, cluster.Name)); err == nil && cluster.ServiceAccount == (model.ServiceAccount{}) {
 		reply.Token, err = s.keyring.CreateFirst(ctx, cluster.Name)
 	}
@@ -44,7 +49,18 @@ func (s *service) syncCredentials(ctx context.Context, name string) error {
 
 func (s *service) ListClusters(ctx context.Context, _ *lbaasv1.ListClustersRequest) (*lbaasv1.ListClustersResponse, error) {
 	visible := func(c *lbaasv1.Cluster) bool { return !confined(ctx) || c.GetName() == identityOf(ctx).Cluster }
-	return &lbaasv1.ListClustersResponse{Clusters: model.Filter(s.engine.Clusters(), visible)}, nil
+	clusters := model.Filter(s.engine.Clusters(), visible)
+	hideAccess(ctx, clusters...)
+	return &lbaasv1.ListClustersResponse{Clusters: clusters}, nil
+}
+
+// hideAccess keeps the server's roles from a cluster's own token.
+func hideAccess(ctx context.Context, clusters ...*lbaasv1.Cluster) {
+	for _, cluster := range clusters {
+		if confined(ctx) {
+			cluster.Access = nil
+		}
+	}
 }
 
 func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*lbaasv1.SetNodesResponse, error) {
@@ -61,6 +77,7 @@ func (s *service) SetNodes(ctx context.Context, req *lbaasv1.SetNodesRequest) (*
 	}
 	reply, err := set(ctx, caller, nodes)
 	if reply != nil {
+		hideAccess(ctx, reply.Cluster)
 		err = s.engine.Lens(caller, nil).Error(err)
 	}
 	return soFar(reply, err, "the node list is stored"+keepsTrying)

@@ -122,8 +122,8 @@ func explain(err error) error {
 		return err
 	}
 	if inner, ok := errors.AsType[*smithy.OperationError](call.Err); ok {
-		// It never got as far as the call.
-		return model.Problemf(model.Unavailable, "", "the role could not be assumed: %v; check that it trusts the server, and its external id", inner.Err)
+		// It never got as far as the call. STS's own words name both accounts' roles, and clusters read this.
+		return model.Problemf(model.Unavailable, "", "the role could not be assumed: %s; check that it trusts the server, and its external id", cmp.Or(code(inner), inner.Err.Error()))
 	}
 	api, ok := errors.AsType[smithy.APIError](err)
 	if !ok {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
+	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
@@ -50,10 +51,22 @@ func TestNothingReachesAWSOnceTheGateIsShut(t *testing.T) {
 			if _, err := c.ListELBs(t.Context()); err != nil {
 				t.Fatal(err)
 			}
+			assumed := c.In(c.Scope, model.Role{ARN: aws.AddRole("lbaas", "")})
+			if _, err := assumed.Zones(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 			aws.ResetCalls()
 			gate.left.Store(checks)
 			if _, err := c.ListELBs(t.Context()); err == nil || !strings.Contains(err.Error(), "the gate is shut") {
 				t.Errorf("got %v, want the gate's error", err)
+			}
+			gate.left.Store(checks)
+			if _, err := c.In(c.Scope, model.Role{ARN: aws.AddRole("dns", "")}).Zones(t.Context()); err == nil {
+				t.Error("a new role got through")
+			}
+			gate.left.Store(checks)
+			if _, err := assumed.Zones(t.Context()); err == nil {
+				t.Error("a role that was assumed before got through")
 			}
 			if calls := aws.Calls(); len(calls) > 0 {
 				t.Errorf("AWS got %v", calls)

@@ -109,7 +109,7 @@ func aliasOf(set types.ResourceRecordSet) model.Alias {
 	target := set.AliasTarget
 	alias := model.Alias{
 		DNSName: aws.ToString(target.DNSName), ZoneID: aws.ToString(target.HostedZoneId), EvaluateHealth: target.EvaluateTargetHealth,
-		Set: model.SetID(aws.ToString(set.SetIdentifier)), Region: string(set.Region),
+		Set: model.SetID(aws.ToString(set.SetIdentifier)), Region: string(set.Region), HealthCheck: aws.ToString(set.HealthCheckId),
 	}
 	if set.Weight != nil {
 		alias.Routing = model.Routing{Policy: model.Weighted, Weight: int32(*set.Weight)}
@@ -125,6 +125,7 @@ func recordOf(name string, alias model.Alias) *types.ResourceRecordSet {
 		Type:          types.RRTypeA,
 		AliasTarget:   &types.AliasTarget{DNSName: &alias.DNSName, HostedZoneId: &alias.ZoneID, EvaluateTargetHealth: alias.EvaluateHealth},
 		SetIdentifier: unlessEmpty(string(alias.Set)),
+		HealthCheckId: unlessEmpty(alias.HealthCheck),
 		Region:        types.ResourceRecordSetRegion(alias.Region),
 	}
 	if alias.Routing.Policy == model.Weighted {
@@ -143,7 +144,9 @@ func (c *Cloud) SetAliases(ctx context.Context, zoneID string, swaps []model.Set
 		}
 	}
 	for _, swap := range swaps {
-		add(types.ChangeActionDelete, swap.Name, swap.Old)
+		for _, old := range slices.Concat(swap.Copies, []model.Alias{swap.Old}) {
+			add(types.ChangeActionDelete, swap.Name, old)
+		}
 		add(types.ChangeActionCreate, swap.Name, swap.New)
 	}
 	return explain(errOf(c.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{

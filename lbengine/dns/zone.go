@@ -134,6 +134,12 @@ func (z *zone) recheck(hostnames []string) {
 	}
 }
 
+func (z *zone) forget(name string) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	delete(z.known, name)
+}
+
 func (z *zone) write(ctx context.Context, swaps []swap) error {
 	ctx = audit.Because(ctx, model.Map(swaps, func(s swap) audit.Cause { return s.cause })...)
 	changes := model.Map(swaps, func(s swap) model.SetAlias { return s.change })
@@ -157,15 +163,27 @@ func (z *zone) write(ctx context.Context, swaps []swap) error {
 	return err
 }
 
-// check catches two LBs that race for one name. For a plain alias that saves a
-// call; Route 53 itself would let a weighted one join any others.
+var errChanged = model.Problemf(model.Stale, "", "the record has just been changed by someone else")
+
+// checkAfresh reads a name just before a change, whose plan may have waited for
+// minutes for its ELB.
+func (z *zone) checkAfresh(ctx context.Context, change model.SetAlias) error {
+	occupants, err := z.cloud.Occupants(ctx, z.id, []string{change.Name})
+	if err == nil && !change.Fits(occupants[change.Name]) {
+		z.forget(change.Name)
+		return errChanged
+	}
+	return err
+}
+
+// check catches two LBs that race for one name, which saves a call.
 func (z *zone) check(changes []model.SetAlias) error {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	taken := map[string]bool{}
 	for _, change := range changes {
 		if occupant, ok := z.known[change.Name]; taken[change.Name] || ok && !change.Fits(occupant) {
-			return model.Problemf(model.Stale, "", "the record has just been changed by someone else")
+			return errChanged
 		}
 		taken[change.Name] = true
 	}

@@ -17,10 +17,12 @@ import (
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
-// Zones is one account's hosted zones, for all the scopes that use them. It is safe for concurrent use.
+// Zones is the hosted zones that one role reaches, for all the scopes that use it.
+// It is safe for concurrent use.
 type Zones struct {
 	ctx   context.Context // bounds the batches, which outlive any one caller
 	cloud *cloud.Cloud
+	roles *roles
 
 	cataloging *semaphore.Weighted // guards catalog
 	catalog    *catalog
@@ -33,8 +35,11 @@ type Zones struct {
 
 // New returns Zones that write until ctx ends.
 func New(ctx context.Context, c *cloud.Cloud) *Zones {
-	return &Zones{ctx: ctx, cloud: c, cataloging: semaphore.NewWeighted(1), zones: map[string]*zone{}}
+	return (&roles{entering: map[model.RecordName]chan struct{}{}}).add(ctx, c)
 }
+
+// Through returns the Zones of another role, which may reach some of the same.
+func (z *Zones) Through(c *cloud.Cloud) *Zones { return z.roles.add(z.ctx, c) }
 
 // Slots returns the places where an LB's aliases should be or may still be,
 // with what is there now, and a problem for each hostname that has no place.
@@ -62,7 +67,19 @@ func (z *Zones) Slots(ctx context.Context, want model.Desired) ([]model.Slot, mo
 
 // Apply makes a change, together with others that wait for the same zone.
 func (z *Zones) Apply(ctx context.Context, change model.SetAlias) error {
-	return z.zone(change.ZoneID).queue.Submit(swap{change, audit.CauseOf(ctx)}).Wait(ctx)
+	zone := z.zone(change.ZoneID)
+	if change.Enters() {
+		leave, err := z.roles.enter(ctx, change.RecordName)
+		if err != nil {
+			return err
+		}
+		defer leave()
+		if err := zone.checkAfresh(ctx, change); err != nil {
+			return err
+		}
+	}
+	defer z.roles.tellOthers(z, change.RecordName)
+	return zone.queue.Submit(swap{change, audit.CauseOf(ctx)}).Wait(ctx)
 }
 
 // AliasesTo finds the aliases to an ELB by reading every zone in full.

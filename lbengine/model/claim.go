@@ -128,6 +128,8 @@ type Desired struct {
 	// only its own claims' instances, records and tags, and the backend group.
 	Guest    bool
 	External bool
+	// Reroutes is set if a guest's Routing holds for the aliases that it has made.
+	Reroutes bool
 	// Crowded is set if such an owner may have targets on the claims' own instances.
 	Crowded bool
 	// Restored is set while it is not known which hostnames some owner wants.

@@ -69,6 +69,7 @@ func (id SetID) DNSTag() string {
 type Alias struct {
 	DNSName, ZoneID string
 	EvaluateHealth  bool
+	HealthCheck     string // lbaas makes none, but keeps one that it finds
 
 	// The rest is zero unless the alias is one of several at its name.
 	Set     SetID
@@ -104,6 +105,19 @@ func (o Occupant) Vacant() bool {
 	return o.Alias == Alias{} && o.Sets == nil && o.Other == "" && !o.Delegated
 }
 
+// Aliases returns all that are at the name.
+func (o Occupant) Aliases() []Alias {
+	return Without(slices.Concat(o.Sets, []Alias{o.Alias}), []Alias{{}})
+}
+
+// Without returns the occupant less some aliases.
+func (o Occupant) Without(aliases []Alias) Occupant {
+	if o.Sets = Without(o.Sets, aliases); slices.Contains(aliases, o.Alias) {
+		o.Alias = Alias{}
+	}
+	return o
+}
+
 // Welcomes reports whether the name is shared by LBs with the alias's secret.
 func (o Occupant) Welcomes(alias Alias) bool {
 	return alias.Set != "" && slices.ContainsFunc(o.Sets, func(a Alias) bool { return a.Set.DNSTag() == alias.Set.DNSTag() })
@@ -124,8 +138,10 @@ type Slot struct {
 	// Copy marks a public name's copy in a private zone, which gives way to any
 	// other record.
 	Copy bool
-	// Yields is set if the occupant is such a copy, of another LB.
-	Yields bool
+	// Copies are those of other LBs, in a Private slot. The Occupant leaves them out.
+	Copies []Alias
+	// Displaced is set on a Copy whose name an internal LB has.
+	Displaced bool
 }
 
 // SetAlias swaps an LB's alias at a name, and fails unless Old is there. Either
@@ -133,7 +149,12 @@ type Slot struct {
 type SetAlias struct {
 	RecordName
 	Old, New Alias
+	Copies   []Alias // go in the same step, so that the name never stops resolving
 }
+
+// Enters reports whether the change adds one of several aliases at a name. Route 53
+// lets that join any others, so it alone is not guarded by what it deletes.
+func (c SetAlias) Enters() bool { return c.Old == Alias{} && c.New.Set != "" }
 
 // Summary implements Change.
 func (c SetAlias) Summary() Summary {
@@ -157,7 +178,7 @@ func (c SetAlias) Summary() Summary {
 func (c SetAlias) Apply(o *Observed) {
 	o.Slots = Map(o.Slots, func(slot Slot) Slot {
 		if slot.RecordName == c.RecordName {
-			slot.Alias = c.New
+			slot.Alias, slot.Copies = c.New, nil
 		}
 		return slot
 	})
@@ -165,7 +186,7 @@ func (c SetAlias) Apply(o *Observed) {
 
 // After returns what is at the name once the change is made.
 func (c SetAlias) After(o Occupant) Occupant {
-	o.Alias, o.Sets = Alias{}, Without(o.Sets, []Alias{c.Old})
+	o.Alias, o.Sets = Alias{}, Without(o.Without(c.Copies).Sets, []Alias{c.Old})
 	if c.New.Set == "" {
 		o.Alias = c.New
 	} else {
@@ -176,8 +197,11 @@ func (c SetAlias) After(o Occupant) Occupant {
 
 // Fits reports whether the occupant is still one that the change could be planned for.
 func (c SetAlias) Fits(o Occupant) bool {
-	if c.Old.Set != "" {
+	switch o = o.Without(c.Copies); {
+	case c.Old.Set != "":
 		return slices.ContainsFunc(o.Sets, func(a Alias) bool { return a.Set == c.Old.Set })
+	case c.Enters():
+		return o.Vacant() || o.Welcomes(c.New)
 	}
-	return o.Alias.Address() == c.Old.Address() && (o.Sets == nil || o.Welcomes(c.New))
+	return o.Alias.Address() == c.Old.Address() && o.Sets == nil
 }

@@ -21,10 +21,9 @@ func (p *planner) records() (removed Steps) {
 			if p.ours(slot) && !p.want.Restored {
 				removed = append(removed, p.add(change)...)
 			}
-		case !elb.Exists():
-		case slot.PointsAt(elb) && (p.want.Guest || slot.Alias.Set == alias.Set && slot.Alias.Routing == alias.Routing):
+		case !elb.Exists(), slot.Displaced, p.settled(slot, alias):
 		case p.obstacle(slot, alias) == "":
-			change.New = alias
+			change.New, change.Copies = alias, slot.Copies
 			p.add(change)
 		case !slot.Copy:
 			problem := model.Problemf(model.Conflict, model.HostnameSubject(slot.Name), "zone %s %s", slot.ZoneID, p.obstacle(slot, alias))
@@ -35,11 +34,17 @@ func (p *planner) records() (removed Steps) {
 	return removed
 }
 
+// settled reports whether the slot has the alias, or one that a guest must not change.
+func (p *planner) settled(slot model.Slot, alias model.Alias) bool {
+	fixed := p.want.Guest && (!p.want.Reroutes || !slices.Contains(p.want.Footprint.Records, slot.RecordName))
+	return slot.PointsAt(p.Result.ELB) && (fixed || slot.Alias.Set == alias.Set && slot.Alias.Routing == alias.Routing && slot.Copies == nil)
+}
+
 // alias returns the record that the LB should have in a slot.
 func (p *planner) alias(slot model.Slot) model.Alias {
 	alias := model.Alias{DNSName: p.Result.ELB.DNSName, ZoneID: p.Result.ELB.ZoneID}
 	if routing := p.want.Routing; routing.Shared() {
-		alias.Routing, alias.EvaluateHealth = routing, true
+		alias.Routing, alias.EvaluateHealth, alias.HealthCheck = routing, true, slot.Alias.HealthCheck
 		alias.Set = model.NewSetID(cmp.Or(p.want.DNSTag, slot.Alias.Set.DNSTag()), p.want.Scope, p.want.Name)
 		if routing.Policy == model.Latency {
 			alias.Region = p.want.Scope.Region
@@ -53,7 +58,7 @@ func (p *planner) alias(slot model.Slot) model.Alias {
 func (p *planner) obstacle(slot model.Slot, alias model.Alias) string {
 	const taken, routed = "already has %s by that name, which lbaas leaves alone; remove it or choose another name",
 		"; to share a name, give every claim on it the same secret and lbaas/dns-routing"
-	switch present := p.ours(slot) || slot.Yields && p.want.Internal; {
+	switch present := p.ours(slot); {
 	case alias.Set != "" && alias.Set.DNSTag() == "":
 		return "cannot be given the alias until the owners agree on one secret"
 	case !present && slot.Alias != model.Alias{}:
@@ -83,7 +88,7 @@ func (p *planner) ours(slot model.Slot) bool {
 	// A crash can come between making the ELB with its alias and noting the address,
 	// which begins with the ELB's name and an id.
 	unnoted := slices.Contains(footprint.Records, slot.RecordName) && named && !strings.Contains(id, "-")
-	return slot.PointsAt(p.was.ELB) || slices.Contains(footprint.Addresses, address) || (unnoted || slot.Alias.Set != "") && !p.want.Guest
+	return slot.PointsAt(p.was.ELB) || slices.Contains(footprint.Addresses, address) || unnoted && !p.want.Guest
 }
 
 // Hostnames returns the wanted names that point at the ELB.

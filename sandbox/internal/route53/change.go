@@ -125,7 +125,7 @@ func (c change) apply(z *world.HostedZone) (fault string) {
 
 func sameValues(a, b world.Record) bool {
 	return a.Alias == b.Alias && a.TTL == b.TTL && a.Weight == b.Weight && a.Region == b.Region &&
-		slices.Equal(world.Set(a.Values), world.Set(b.Values))
+		a.HealthCheck == b.HealthCheck && slices.Equal(world.Set(a.Values), world.Set(b.Values))
 }
 
 func spell(r world.Record) string {

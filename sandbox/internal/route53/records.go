@@ -19,7 +19,8 @@ type recordSet struct {
 	TTL             *int64
 	ResourceRecords *resourceRecords
 	AliasTarget     *aliasTarget
-	// Unsupported catches the other routing policies and health checks.
+	HealthCheckID   string `xml:"HealthCheckId,omitempty"`
+	// Unsupported catches the other routing policies.
 	Unsupported []struct{ XMLName xml.Name } `xml:",any"`
 }
 
@@ -34,7 +35,7 @@ type aliasTarget struct {
 }
 
 func describeRecord(r world.Record) recordSet {
-	set := recordSet{Name: r.Name, Type: r.Type, SetIdentifier: r.SetIdentifier, Region: r.Region}
+	set := recordSet{Name: r.Name, Type: r.Type, SetIdentifier: r.SetIdentifier, Region: r.Region, HealthCheckID: r.HealthCheck}
 	if r.Routing() == world.Weighted {
 		set.Weight = &r.Weight
 	}
@@ -49,7 +50,7 @@ func describeRecord(r world.Record) recordSet {
 
 // parse returns the record set in its stored form.
 func (set recordSet) parse() (world.Record, error) {
-	r := world.Record{Name: world.CanonicalName(set.Name), Type: set.Type, SetIdentifier: set.SetIdentifier, Region: set.Region}
+	r := world.Record{Name: world.CanonicalName(set.Name), Type: set.Type, SetIdentifier: set.SetIdentifier, Region: set.Region, HealthCheck: set.HealthCheckID}
 	if set.ResourceRecords != nil {
 		r.Values = wire.Map(set.ResourceRecords.ResourceRecord, func(rr resourceRecord) string { return rr.Value })
 	}

@@ -25,6 +25,7 @@ type Record struct {
 	SetIdentifier string // set on weighted and latency records only
 	Weight        int64
 	Region        string // set on latency records only
+	HealthCheck   string // an id, which is kept but never run
 	TTL           int64
 	Values        []string
 	Alias         Alias
