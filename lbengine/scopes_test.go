@@ -3,6 +3,7 @@ package lbengine_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -321,4 +322,22 @@ func TestAVPCThatTwoAccountsShareIsNeverGuessed(t *testing.T) {
 			f.wantError(err, model.Conflict, otherAccount)
 		}
 	})
+}
+
+func TestARoleIsAssumedAgainWhenItsSessionIsRevoked(t *testing.T) {
+	for _, code := range []string{"AccessDenied", "InvalidClientTokenId"} {
+		t.Run(code, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				there := f.abroad("red", otherAccount, otherRegion)
+				f.aws.ResetCalls()
+				there.ResetCalls()
+				there.Inject(sandbox.Fault{Code: code, Match: func(c sandbox.Call) bool {
+					return c.Service != "sts" && count(slices.Concat(f.aws.Calls(), there.Calls()), "AssumeRole") == 0
+				}})
+				_, _ = f.try(web("red"))
+				f.sweep()
+				equal(f, "state", f.describe(web("red")).State, ready)
+			})
+		})
+	}
 }

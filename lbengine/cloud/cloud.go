@@ -108,9 +108,9 @@ func (c *Cloud) In(scope model.Scope, role model.Role) *Cloud {
 	cfg := c.config.Copy()
 	cfg.Region = scope.Region
 	cfg.APIOptions = slices.Concat([]func(*middleware.Stack) error{paced.install, meter{strings.TrimSuffix(scope.String(), "/")}.install}, cfg.APIOptions)
-	id := &identity{own: cfg}
+	id := newIdentity(cfg)
 	id.assume(role, c.Deployment)
-	cfg.Credentials = id
+	cfg.Credentials, cfg.APIOptions = id, append(slices.Clip(cfg.APIOptions), id.install)
 	c = &Cloud{
 		Scope:      scope,
 		Deployment: c.Deployment,
