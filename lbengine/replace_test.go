@@ -111,7 +111,9 @@ func TestARetainedLBWaitsForTheNextClaimWithItsSecret(t *testing.T) {
 		f.restart()
 		f.sweep()
 		equal(f, "instances", f.elb(lb).Instances, nil)
-		equal(f, "unclaimed", f.unclaimed(), []*lbaasv1.UnclaimedELB{{AwsName: lb.AwsName, DnsName: lb.DnsName, ShareTag: lb.ShareTag, Scope: lb.Scope, Retained: true}})
+		equal(f, "unclaimed", f.unclaimed(), []*lbaasv1.UnclaimedELB{{
+			AwsName: lb.AwsName, Type: lbaasv1.LBType_LB_TYPE_CLASSIC, DnsName: lb.DnsName, ShareTag: lb.ShareTag, Scope: lb.Scope, Retained: true,
+		}})
 		f.refused(shared("green").with("internal", "true"), model.Conflict, "internet-facing")
 
 		equal(f, "address", f.ensure(retain(shared("green")).ports(80, 31080)).DnsName, lb.DnsName)

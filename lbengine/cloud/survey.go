@@ -49,7 +49,8 @@ func (c *Cloud) Survey(ctx context.Context, known map[string]model.Locator, inst
 		e := &elbs[i]
 		if !wanted(*e) {
 			continue
-		} else if e.NLB && usesNodeGroups(*e, known[e.Name]) {
+		}
+		if e.NLB && usesNodeGroups(*e, known[e.Name]) {
 			e.NodeGroups = survey.Groups
 		} else if e.NLB {
 			e.NodeGroups = model.Map(e.Groups, func(id string) model.Group { return groups[id].value })
