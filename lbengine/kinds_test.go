@@ -99,11 +99,13 @@ func liveClassic(s sandbox.State, elb *sandbox.ELB) liveLB {
 		setCrossZone: func(on bool) { elb.Attributes.CrossZone = on },
 	}
 	for port, l := range elb.Listeners {
-		lb.ports[port] = livePort{l.Protocol + ">" + l.InstanceProtocol, targets(l.InstancePort, elb.Instances...), &elb.HealthCheck.Interval,
+		lb.ports[port] = livePort{
+			l.Protocol + ">" + l.InstanceProtocol, targets(l.InstancePort, elb.Instances...), &elb.HealthCheck.Interval,
 			func(ids []string, nodePort int32) {
 				l.InstancePort = nodePort
 				elb.Instances, elb.Listeners[port] = ids, l
-			}}
+			},
+		}
 	}
 	return lb
 }
@@ -127,8 +129,10 @@ func liveNLB(s sandbox.State, n *sandbox.NLB) liveLB {
 		// The default certificate serves its names whether or not it is in the list too.
 		lb.settings = append(lb.settings, port, l.Protocol, l.Certificate, model.Without(l.SNICertificates, []string{l.Certificate}), l.TLSPolicy,
 			g.Protocol, g.HealthCheck, g.Targets, g.Attributes, g.Tags)
-		lb.ports[port] = livePort{strings.ReplaceAll(l.Protocol+">"+g.Protocol, "TLS", "SSL"), g.Targets, &g.HealthCheck.Interval,
-			func(ids []string, nodePort int32) { g.Targets = targets(nodePort, ids...) }}
+		lb.ports[port] = livePort{
+			strings.ReplaceAll(l.Protocol+">"+g.Protocol, "TLS", "SSL"), g.Targets, &g.HealthCheck.Interval,
+			func(ids []string, nodePort int32) { g.Targets = targets(nodePort, ids...) },
+		}
 	}
 	return lb
 }
