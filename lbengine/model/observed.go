@@ -153,7 +153,10 @@ type Health struct {
 }
 
 // The verdicts, as a Classic ELB words them.
-const InService, OutOfService = "InService", "OutOfService"
+const (
+	InService    = "InService"
+	OutOfService = "OutOfService"
+)
 
 // InService reports whether the instance gets traffic.
 func (h Health) InService() bool { return h.State == InService }
