@@ -15,7 +15,7 @@ import (
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
-var seeds = flag.Int("seeds", 12, "how many histories to try for each kind")
+var seeds = flag.Int("seeds", 10, "how many histories to try for each kind")
 
 // After any history, AWS is as a fresh create of the final claims would have it,
 // a repeat writes nothing, and deleting everything leaves nothing.

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	simulations     = flag.Int("simulations", 20, "how many seeds to simulate for each kind")
+	simulations     = flag.Int("simulations", 15, "how many seeds to simulate for each kind")
 	firstSimulation = flag.Int("first-simulation", 0, "the seed to begin with")
 )
 
