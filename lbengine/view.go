@@ -1,8 +1,9 @@
 package lbengine
 
 import (
-	"reflect"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine/model"
@@ -111,7 +112,8 @@ func (s snapshot) problemsOf(claim model.Claim) model.Problems {
 // looksLike reports whether a pass has left every view of an LB as it was.
 func (s snapshot) looksLike(o snapshot) bool {
 	keys := slices.Concat(s.Keys(), s.Leaving)
-	return slices.Equal(keys, slices.Concat(o.Keys(), o.Leaving)) && reflect.DeepEqual(model.Map(keys, s.view), model.Map(keys, o.view))
+	return slices.Equal(keys, slices.Concat(o.Keys(), o.Leaving)) &&
+		!slices.ContainsFunc(keys, func(key model.ClaimKey) bool { return !proto.Equal(s.view(key), o.view(key)) })
 }
 
 var actions = map[model.Action]lbaasv1.Change_Action{
