@@ -56,6 +56,7 @@ type inbox struct {
 	written []model.Change // by an admin, past the worker
 	causes  []audit.Cause  // the calls, for the audit log and traces
 	waiters []chan<- outcome
+	changes []model.Summary // made for them by a pass that was overtaken
 }
 
 // outcome is the result of a pass.

@@ -55,7 +55,9 @@ func (p *pass) execute(ctx context.Context, d draft) (learnt bool) {
 		if r.done != nil {
 			p.changes = append(p.changes, r.done.Summary())
 		}
-		if r.err != nil && !errors.Is(r.err, errSkipped) {
+		if errors.Is(r.err, errOvertaken) {
+			p.overtaken = true
+		} else if r.err != nil && !errors.Is(r.err, errSkipped) {
 			x.fail(d.Steps[i], r.err)
 		}
 	}

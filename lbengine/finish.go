@@ -37,7 +37,10 @@ func (p *pass) finish() {
 	p.noteConvergence()
 	p.ledger.save(b, next)
 
-	waiters := p.inbox.waiters
+	waiters, changes := p.inbox.waiters, slices.Concat(p.inbox.changes, p.changes)
+	if p.overtaken {
+		b.inbox.waiters, b.inbox.changes, waiters = append(waiters, b.inbox.waiters...), changes, nil
+	}
 	switch {
 	case p.deleted && p.failures == nil, b.Claims == nil && b.Leaving == nil && b.Guest():
 		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
@@ -56,7 +59,7 @@ func (p *pass) finish() {
 	events := p.events(before.problems, b.problems)
 	b.note(events...)
 	b.wasShared = b.wasShared || len(before.Claims)+len(before.Leaving) > 1 || before.Guest()
-	result := outcome{b.snapshot, p.changes, p.last == nil || p.last.MovesInstances()}
+	result := outcome{b.snapshot, changes, p.last == nil || p.last.MovesInstances()}
 	p.unlock() // not awaited: after a crash, the next pass finds all this out again
 
 	p.logEvents(result.Name, events)

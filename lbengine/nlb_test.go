@@ -322,6 +322,36 @@ func TestTrafficMovesOnlyToTargetsThatHaveWarmedUp(t *testing.T) {
 	}
 }
 
+func TestAnEditDoesNotWaitForAWarmUp(t *testing.T) {
+	c := site("blue").as(nlb).tlsOn443(sandbox.Certificate)
+	for name, next := range map[string]claim{"a new backend protocol": c.with("backend-protocol", "ssl"), "new nodes": c.on(nodes("green")...)} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				f.aws.SetWarmUp(warmUp)
+				lb := f.serve(c)
+				old, narrowed := f.behind(lb, 443), next.from("192.0.2.0/24")
+				together(3, func(i int) {
+					switch <-time.After(time.Duration(i) * 20 * time.Second); i {
+					case 0:
+						reply, err := f.try(next)
+						f.check(err)
+						f.wantText(fmt.Sprint(reply.Changes), "instances", "192.0.2.0/24")
+					case 1:
+						f.ensure(narrowed)
+					case 2:
+						for _, id := range f.nlb(lb).Groups {
+							equal(f, "everyone is admitted", strings.Contains(fmt.Sprint(f.aws.State().Groups[id].Rules), "0.0.0.0/0"), false)
+						}
+						equal(f, "old targets that have left", model.Without(old.Targets, f.behind(lb, 443).Targets), nil)
+					}
+				})
+				f.wantHealthy(narrowed, f.live(lb).ports[443].instances())
+				equal(f, "ports, groups and targets", []int{len(f.nlb(lb).Listeners), len(f.aws.State().TargetGroups), len(f.behind(lb, 443).Targets)}, []int{2, 2, 3})
+			})
+		})
+	}
+}
+
 func TestANodePortThatWasGivenUpGetsNothingWhileANewGroupWarmsUp(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		f.aws.SetWarmUp(warmUp)

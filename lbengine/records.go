@@ -142,7 +142,8 @@ func lbRecord(scope model.Scope, p share.Party) *storev1.Record {
 				return &storev1.RecordName{ZoneId: n.ZoneID, Name: n.Name}
 			}),
 			TagKeys:      p.Footprint.TagKeys,
-			InstanceIds:  p.Footprint.Members(),
+			InstanceIds:  p.Footprint.Instances,
+			Targets:      model.Map(p.Footprint.Targets, func(t model.Target) *storev1.Target { return &storev1.Target{InstanceId: t.Instance, Port: t.Port} }),
 			SubnetIds:    p.Footprint.Subnets,
 			TargetGroups: p.Footprint.TargetGroups,
 			Replaced:     model.Map(p.Footprint.Replaced, model.Listener.Proto),
@@ -164,7 +165,6 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 	agreed, err := model.SpecOf(r.GetAgreed())
 	agreed.ShareTag = r.GetShareTag()
 	footprint := r.GetFootprint()
-	instances, targets := model.SplitMembers(footprint.GetInstanceIds())
 	return model.LB{
 		Name:        r.GetName(),
 		Agreed:      agreed.Config,
@@ -180,9 +180,11 @@ func lbOf(r *storev1.LB) (model.LB, error) {
 			Records: model.Map(footprint.GetRecords(), func(n *storev1.RecordName) model.RecordName {
 				return model.RecordName{ZoneID: n.GetZoneId(), Name: n.GetName()}
 			}),
-			TagKeys:      footprint.GetTagKeys(),
-			Instances:    instances,
-			Targets:      targets,
+			TagKeys:   footprint.GetTagKeys(),
+			Instances: footprint.GetInstanceIds(),
+			Targets: model.Map(footprint.GetTargets(), func(t *storev1.Target) model.Target {
+				return model.Target{Instance: t.GetInstanceId(), Port: t.GetPort()}
+			}),
 			Subnets:      footprint.GetSubnetIds(),
 			TargetGroups: footprint.GetTargetGroups(),
 			Replaced:     model.Map(footprint.GetReplaced(), model.ListenerOf),

@@ -23,10 +23,11 @@ type pass struct {
 	inbox  inbox
 	wishes wishes
 
-	last     *draft // made after the last round, so its steps are what is left
-	changes  []model.Summary
-	failures model.Problems // of the last round
-	deleted  bool
+	last      *draft // made after the last round, so its steps are what is left
+	changes   []model.Summary
+	failures  model.Problems // of the last round
+	deleted   bool
+	overtaken bool // by an edit, whose pass takes up what is left
 
 	refusedAliases []model.SetAlias
 }
@@ -70,7 +71,7 @@ func (p *pass) run(ctx context.Context) error {
 	} else if p.inbox.reading != nil {
 		memory.glimpse(*p.inbox.reading)
 	}
-	for round, again := 1, true; !p.deleted; round++ {
+	for round, again := 1, true; !p.deleted && !p.overtaken; round++ {
 		if again {
 			if err := p.observe(ctx); err != nil {
 				return err

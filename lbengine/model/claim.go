@@ -2,8 +2,6 @@ package model
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Claim is one Service's stored request.
@@ -80,24 +78,6 @@ type Footprint struct {
 	Replaced  []Listener // deleted or about to be, to be put back if their successors are refused
 
 	TargetGroups []string // by name
-}
-
-// Members returns the instances, and the targets as ID:PORT, as the store keeps them.
-func (f Footprint) Members() []string {
-	return slices.Concat(f.Instances, Map(f.Targets, Target.String))
-}
-
-// SplitMembers is the inverse of Footprint.Members.
-func SplitMembers(members []string) (instances []string, targets []Target) {
-	for _, member := range members {
-		id, digits, _ := strings.Cut(member, ":")
-		if port, err := strconv.ParseInt(digits, 10, 32); err == nil {
-			targets = append(targets, Target{id, int32(port)})
-		} else {
-			instances = append(instances, id)
-		}
-	}
-	return instances, targets
 }
 
 // Rejection is a listener that AWS refused, and the one that stands in for it.

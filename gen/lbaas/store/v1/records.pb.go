@@ -837,7 +837,9 @@ type Footprint struct {
 	// Listeners to put back if AWS refuses their successors.
 	Replaced []*v1.Listener `protobuf:"bytes,6,rep,name=replaced,proto3" json:"replaced,omitempty"`
 	// The names of an NLB's target groups, which outlive it.
-	TargetGroups  []string `protobuf:"bytes,7,rep,name=target_groups,json=targetGroups,proto3" json:"target_groups,omitempty"`
+	TargetGroups []string `protobuf:"bytes,7,rep,name=target_groups,json=targetGroups,proto3" json:"target_groups,omitempty"`
+	// As instance_ids, for an NLB.
+	Targets       []*Target `protobuf:"bytes,8,rep,name=targets,proto3" json:"targets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -921,6 +923,66 @@ func (x *Footprint) GetTargetGroups() []string {
 	return nil
 }
 
+func (x *Footprint) GetTargets() []*Target {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+// Target is a port of an instance.
+type Target struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	InstanceId    string                 `protobuf:"bytes,1,opt,name=instance_id,json=instanceId,proto3" json:"instance_id,omitempty"`
+	Port          int32                  `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Target) Reset() {
+	*x = Target{}
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Target) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Target) ProtoMessage() {}
+
+func (x *Target) ProtoReflect() protoreflect.Message {
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Target.ProtoReflect.Descriptor instead.
+func (*Target) Descriptor() ([]byte, []int) {
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Target) GetInstanceId() string {
+	if x != nil {
+		return x.InstanceId
+	}
+	return ""
+}
+
+func (x *Target) GetPort() int32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
 // RecordName is a hostname in a hosted zone.
 type RecordName struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -932,7 +994,7 @@ type RecordName struct {
 
 func (x *RecordName) Reset() {
 	*x = RecordName{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1006,7 @@ func (x *RecordName) String() string {
 func (*RecordName) ProtoMessage() {}
 
 func (x *RecordName) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[8]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1019,7 @@ func (x *RecordName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordName.ProtoReflect.Descriptor instead.
 func (*RecordName) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RecordName) GetZoneId() string {
@@ -986,7 +1048,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1060,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[9]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1073,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rejection) GetWanted() *v1.Listener {
@@ -1047,7 +1109,7 @@ type Inheritance struct {
 
 func (x *Inheritance) Reset() {
 	*x = Inheritance{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1121,7 @@ func (x *Inheritance) String() string {
 func (*Inheritance) ProtoMessage() {}
 
 func (x *Inheritance) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[10]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1134,7 @@ func (x *Inheritance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inheritance.ProtoReflect.Descriptor instead.
 func (*Inheritance) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Inheritance) GetAsked() *v1.Listener {
@@ -1103,7 +1165,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1177,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[11]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1190,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Secret) GetDigest() []byte {
@@ -1166,7 +1228,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1240,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_lbaas_store_v1_records_proto_msgTypes[12]
+	mi := &file_lbaas_store_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1253,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_lbaas_store_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Token) GetInfo() *v1.Token {
@@ -1294,7 +1356,7 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\x06paused\x18\r \x01(\bR\x06paused\x12!\n" +
 	"\flast_cluster\x18\x0e \x01(\tR\vlastCluster\x12\x1a\n" +
 	"\bunagreed\x18\x0f \x01(\bR\bunagreed\x12%\n" +
-	"\x05scope\x18\x10 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\x91\x02\n" +
+	"\x05scope\x18\x10 \x01(\v2\x0f.lbaas.v1.ScopeR\x05scope\"\xc3\x02\n" +
 	"\tFootprint\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x124\n" +
 	"\arecords\x18\x02 \x03(\v2\x1a.lbaas.store.v1.RecordNameR\arecords\x12\x19\n" +
@@ -1303,7 +1365,12 @@ const file_lbaas_store_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"subnet_ids\x18\x05 \x03(\tR\tsubnetIds\x12.\n" +
 	"\breplaced\x18\x06 \x03(\v2\x12.lbaas.v1.ListenerR\breplaced\x12#\n" +
-	"\rtarget_groups\x18\a \x03(\tR\ftargetGroups\"9\n" +
+	"\rtarget_groups\x18\a \x03(\tR\ftargetGroups\x120\n" +
+	"\atargets\x18\b \x03(\v2\x16.lbaas.store.v1.TargetR\atargets\"=\n" +
+	"\x06Target\x12\x1f\n" +
+	"\vinstance_id\x18\x01 \x01(\tR\n" +
+	"instanceId\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\x05R\x04port\"9\n" +
 	"\n" +
 	"RecordName\x12\x17\n" +
 	"\azone_id\x18\x01 \x01(\tR\x06zoneId\x12\x12\n" +
@@ -1336,7 +1403,7 @@ func file_lbaas_store_v1_records_proto_rawDescGZIP() []byte {
 	return file_lbaas_store_v1_records_proto_rawDescData
 }
 
-var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_lbaas_store_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_lbaas_store_v1_records_proto_goTypes = []any{
 	(*Record)(nil),            // 0: lbaas.store.v1.Record
 	(*Deployment)(nil),        // 1: lbaas.store.v1.Deployment
@@ -1346,55 +1413,57 @@ var file_lbaas_store_v1_records_proto_goTypes = []any{
 	(*Claim)(nil),             // 5: lbaas.store.v1.Claim
 	(*LB)(nil),                // 6: lbaas.store.v1.LB
 	(*Footprint)(nil),         // 7: lbaas.store.v1.Footprint
-	(*RecordName)(nil),        // 8: lbaas.store.v1.RecordName
-	(*Rejection)(nil),         // 9: lbaas.store.v1.Rejection
-	(*Inheritance)(nil),       // 10: lbaas.store.v1.Inheritance
-	(*Secret)(nil),            // 11: lbaas.store.v1.Secret
-	(*Token)(nil),             // 12: lbaas.store.v1.Token
-	(*v1.Scope)(nil),          // 13: lbaas.v1.Scope
-	(*v1.Access)(nil),         // 14: lbaas.v1.Access
-	(*v1.Node)(nil),           // 15: lbaas.v1.Node
-	(*v1.Allowance)(nil),      // 16: lbaas.v1.Allowance
-	(*v1.ServiceAccount)(nil), // 17: lbaas.v1.ServiceAccount
-	(*v1.Settings)(nil),       // 18: lbaas.v1.Settings
-	(*v1.Listener)(nil),       // 19: lbaas.v1.Listener
-	(*v1.Token)(nil),          // 20: lbaas.v1.Token
+	(*Target)(nil),            // 8: lbaas.store.v1.Target
+	(*RecordName)(nil),        // 9: lbaas.store.v1.RecordName
+	(*Rejection)(nil),         // 10: lbaas.store.v1.Rejection
+	(*Inheritance)(nil),       // 11: lbaas.store.v1.Inheritance
+	(*Secret)(nil),            // 12: lbaas.store.v1.Secret
+	(*Token)(nil),             // 13: lbaas.store.v1.Token
+	(*v1.Scope)(nil),          // 14: lbaas.v1.Scope
+	(*v1.Access)(nil),         // 15: lbaas.v1.Access
+	(*v1.Node)(nil),           // 16: lbaas.v1.Node
+	(*v1.Allowance)(nil),      // 17: lbaas.v1.Allowance
+	(*v1.ServiceAccount)(nil), // 18: lbaas.v1.ServiceAccount
+	(*v1.Settings)(nil),       // 19: lbaas.v1.Settings
+	(*v1.Listener)(nil),       // 20: lbaas.v1.Listener
+	(*v1.Token)(nil),          // 21: lbaas.v1.Token
 }
 var file_lbaas_store_v1_records_proto_depIdxs = []int32{
 	1,  // 0: lbaas.store.v1.Record.deployment:type_name -> lbaas.store.v1.Deployment
 	3,  // 1: lbaas.store.v1.Record.cluster:type_name -> lbaas.store.v1.Cluster
 	5,  // 2: lbaas.store.v1.Record.claim:type_name -> lbaas.store.v1.Claim
 	6,  // 3: lbaas.store.v1.Record.lb:type_name -> lbaas.store.v1.LB
-	11, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
-	12, // 5: lbaas.store.v1.Record.token:type_name -> lbaas.store.v1.Token
+	12, // 4: lbaas.store.v1.Record.secret:type_name -> lbaas.store.v1.Secret
+	13, // 5: lbaas.store.v1.Record.token:type_name -> lbaas.store.v1.Token
 	2,  // 6: lbaas.store.v1.Record.site:type_name -> lbaas.store.v1.Site
-	13, // 7: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
-	13, // 8: lbaas.store.v1.Site.scope:type_name -> lbaas.v1.Scope
-	14, // 9: lbaas.store.v1.Site.access:type_name -> lbaas.v1.Access
-	15, // 10: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
-	16, // 11: lbaas.store.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
-	17, // 12: lbaas.store.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
-	13, // 13: lbaas.store.v1.Cluster.scope:type_name -> lbaas.v1.Scope
+	14, // 7: lbaas.store.v1.Deployment.scope:type_name -> lbaas.v1.Scope
+	14, // 8: lbaas.store.v1.Site.scope:type_name -> lbaas.v1.Scope
+	15, // 9: lbaas.store.v1.Site.access:type_name -> lbaas.v1.Access
+	16, // 10: lbaas.store.v1.Cluster.nodes:type_name -> lbaas.v1.Node
+	17, // 11: lbaas.store.v1.Cluster.allowance:type_name -> lbaas.v1.Allowance
+	18, // 12: lbaas.store.v1.Cluster.service_account:type_name -> lbaas.v1.ServiceAccount
+	14, // 13: lbaas.store.v1.Cluster.scope:type_name -> lbaas.v1.Scope
 	4,  // 14: lbaas.store.v1.Claim.key:type_name -> lbaas.store.v1.ClaimKey
-	18, // 15: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
-	18, // 16: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
+	19, // 15: lbaas.store.v1.Claim.settings:type_name -> lbaas.v1.Settings
+	19, // 16: lbaas.store.v1.LB.agreed:type_name -> lbaas.v1.Settings
 	4,  // 17: lbaas.store.v1.LB.leaving:type_name -> lbaas.store.v1.ClaimKey
 	7,  // 18: lbaas.store.v1.LB.footprint:type_name -> lbaas.store.v1.Footprint
-	9,  // 19: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
-	10, // 20: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
-	13, // 21: lbaas.store.v1.LB.scope:type_name -> lbaas.v1.Scope
-	8,  // 22: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
-	19, // 23: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
-	19, // 24: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
-	19, // 25: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
-	19, // 26: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
-	19, // 27: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
-	20, // 28: lbaas.store.v1.Token.info:type_name -> lbaas.v1.Token
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	10, // 19: lbaas.store.v1.LB.rejections:type_name -> lbaas.store.v1.Rejection
+	11, // 20: lbaas.store.v1.LB.inherited:type_name -> lbaas.store.v1.Inheritance
+	14, // 21: lbaas.store.v1.LB.scope:type_name -> lbaas.v1.Scope
+	9,  // 22: lbaas.store.v1.Footprint.records:type_name -> lbaas.store.v1.RecordName
+	20, // 23: lbaas.store.v1.Footprint.replaced:type_name -> lbaas.v1.Listener
+	8,  // 24: lbaas.store.v1.Footprint.targets:type_name -> lbaas.store.v1.Target
+	20, // 25: lbaas.store.v1.Rejection.wanted:type_name -> lbaas.v1.Listener
+	20, // 26: lbaas.store.v1.Rejection.kept:type_name -> lbaas.v1.Listener
+	20, // 27: lbaas.store.v1.Inheritance.asked:type_name -> lbaas.v1.Listener
+	20, // 28: lbaas.store.v1.Inheritance.kept:type_name -> lbaas.v1.Listener
+	21, // 29: lbaas.store.v1.Token.info:type_name -> lbaas.v1.Token
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_lbaas_store_v1_records_proto_init() }
@@ -1417,7 +1486,7 @@ func file_lbaas_store_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lbaas_store_v1_records_proto_rawDesc), len(file_lbaas_store_v1_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
