@@ -23,6 +23,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:               "lbaas",
 		Short:             "AWS load balancers as a service for Kubernetes clusters",
+		Example:           "  lbaas serve --sandbox    # needs no AWS account; then, in another terminal:\n  lbaas apply -f examples/web.yaml --cluster blue\n  lbaas get",
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,

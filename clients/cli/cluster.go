@@ -64,6 +64,10 @@ func registerCommand() *cobra.Command {
 			}
 		})
 	})
+	cmd.Long = `Add a cluster, or replace all its settings: a flag that is left out goes back to
+its default, except for the scope and its roles. Name the cluster as its
+instances' tag kubernetes.io/cluster/NAME does.`
+	cmd.Example = "  lbaas cluster register blue --dns-suffix example.com"
 	scope = newScopeFlags(cmd)
 	f := cmd.Flags()
 	f.StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "allow hostnames at or under this `DOMAIN`; repeatable")

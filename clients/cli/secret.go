@@ -20,7 +20,7 @@ func secretCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "secret",
 		Short: "Make a random load-balancer-secret",
-		Long:  "Make a random load-balancer-secret. Services that have the same one share an ELB.",
+		Long:  "Make a random load-balancer-secret. Services that have the same one share a load balancer.",
 		Args:  noSecretArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), rand.Text())

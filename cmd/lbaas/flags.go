@@ -39,7 +39,8 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the service",
-		Long: `Run the service, for one VPC.
+		Long: `Run the service. Clusters get their load balancers in --vpc, unless
+'lbaas cluster register' puts them in another VPC, region or account.
 
 The region, credentials and endpoints come from the AWS SDK's standard chain
 (AWS_REGION, AWS_PROFILE, AWS_ENDPOINT_URL, a role). With --sandbox it needs no
@@ -61,7 +62,7 @@ AWS account, and works on a local stand-in instead.`,
 	f.Float64Var(&c.callRate, "call-rate", 200, "calls a second that each cluster may make, with ten seconds' worth at once")
 	f.BoolVar(&c.plaintext, "behind-tls-proxy", false, "allow plaintext on addresses other than loopback, because a proxy in front terminates TLS")
 	f.BoolVar(&c.sandbox, "sandbox", false, "work on a local stand-in for AWS")
-	f.StringVar(&c.vpc, "vpc", "", "`id` of the VPC that the load balancers go in")
+	f.StringVar(&c.vpc, "vpc", "", "`id` of the VPC that load balancers go in by default")
 	f.StringVar(&c.deployment, "deployment", "lbaas", "`name` that marks what this server makes in AWS; each server in a VPC needs its own")
 	f.StringVar(&c.elbSecurityGroup, "elb-security-group", "", "`id` of one existing group for all ELBs, in place of a group each")
 	f.DurationVar(&c.sweepInterval, "sweep-interval", time.Minute, "time between searches for drift")
