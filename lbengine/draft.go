@@ -3,7 +3,6 @@ package lbengine
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/nodeaccess"
@@ -56,13 +55,6 @@ func (s *site) draft(ctx context.Context, w wishes, have model.Observed, reserve
 	}
 	want, problems := party.Merge(share.Fleet{Clusters: w.clusters, Instances: instances})
 	want.DNSTag = w.dnsTags[want.ShareTag]
-	if party.External && party.Claims != nil && !party.Restored() {
-		// Its keeper has no say in lbaas's aliases, so those need only the claims' word.
-		routing := party.Claims[0].Spec.Routing
-		if want.Reroutes = !slices.ContainsFunc(party.Claims, func(c model.Claim) bool { return c.Spec.Routing != routing }); want.Reroutes {
-			want.Routing = routing
-		}
-	}
 	if have.Subnets, err = s.cloud.Subnets(ctx); err != nil {
 		return draft{}, err
 	}
@@ -141,33 +133,6 @@ func (s *site) formerGroup(ctx context.Context, elb model.ELB) (string, error) {
 		}
 	}
 	return "", err
-}
-
-// rank settles a name in a private zone among our LBs: the copies of public ones
-// give way to an internal one.
-func (e *Engine) rank(slot model.Slot, elb model.ELB) model.Slot {
-	if slot.Private {
-		others := model.Filter(slot.Aliases(), func(a model.Alias) bool { return !model.Occupant{Alias: a}.PointsAt(elb) })
-		slot.Copies = e.leadingTo(others, false)
-		slot.Occupant = slot.Without(slot.Copies)
-	}
-	slot.Displaced = slot.Copy && e.leadingTo(slot.Sets, true) != nil
-	return slot
-}
-
-// leadingTo returns the aliases that lead to our LBs of one scheme.
-func (e *Engine) leadingTo(aliases []model.Alias, internal bool) []model.Alias {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return model.Filter(aliases, func(alias model.Alias) bool {
-		address := alias.Address()
-		for b := range e.ledger.balancers {
-			if b.Agreed.Internal == internal && (strings.EqualFold(b.ELB.DNSName, address) || slices.Contains(b.Footprint.Addresses, address)) {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 // about turns an error into a problem with a subject.

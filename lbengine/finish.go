@@ -75,16 +75,3 @@ func (s *site) retire(b *balancer) {
 	s.nodes.Release(b.Name)
 	s.inventory.add(b.ELB, b.ELB.Exists() && !b.External) // for its tag-only owners, should they come back
 }
-
-// wakeDisplaced lets public LBs put back the private copies of their names that
-// an internal one has stopped using. It needs e.mu.
-func (e *Engine) wakeDisplaced(hostnames []string) {
-	if hostnames == nil {
-		return
-	}
-	for b := range e.ledger.balancers {
-		if model.Common(b.hostnames, hostnames) != nil {
-			b.site.queue.Add(b.Name)
-		}
-	}
-}

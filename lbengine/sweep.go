@@ -8,9 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
-	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
@@ -21,34 +18,6 @@ const (
 	// listingLag is how long a listing may still show a deleted ELB.
 	listingLag = 10 * time.Minute
 )
-
-// ready waits for the first attempt to read AWS, and returns an error for as
-// long as none has succeeded. Until then a claim could miss its own ELB.
-func (s *site) ready(ctx context.Context) error {
-	if _, err := await(ctx, s.Engine, s.surveyed); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.inventory.blind
-}
-
-// firstSweep tries until it succeeds or ctx ends.
-func (s *site) firstSweep(ctx context.Context) error {
-	tried := sync.OnceFunc(func() { close(s.surveyed) })
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		defer tried()
-		err = s.sweep(ctx, nil)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.inventory.blind = nil; err != nil {
-			s.inventory.blind = model.Problemf(model.Unavailable, "", "the server has not been able to read AWS yet, in %s: %v", s.scope, err)
-			s.log.Error("cannot read AWS; will try again", "cause", err)
-		}
-		return none, err
-	}, backoff.WithMaxElapsedTime(0))
-	return err
-}
 
 func (s *site) sweepRegularly(ctx context.Context) {
 	var waiting []string // the LBs whose details are yet to be read this time round
@@ -158,21 +127,6 @@ func (s *site) handOut(name string, r reading, first bool) {
 	}
 }
 
-// resume gives an LB from the store its first reading, before any worker runs.
-// What the outline lacks is taken to be as agreed, until it is read.
-func (b *balancer) resume(r reading) {
-	if r.ELB.Attributes = b.Agreed.Attributes; b.Agreed.NLB && r.ELB.Exists() {
-		r.ELB.Listeners = b.Agreed.Listeners
-	}
-	b.memory.see(r)
-	b.ELB, b.front = r.ELB, r.Front
-	b.roster = rosterOf(b.Party)
-	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
-	if b.memory.outline = b.Agreed.NLB; !b.Settled {
-		b.memory.registeredAt = r.began // new instances may still be warming up
-	}
-}
-
 // holdings returns the LBs and instances that the store has to do with.
 func (s *site) holdings() (lbs map[string]model.Locator, instances []string) {
 	lbs = map[string]model.Locator{}
@@ -215,18 +169,5 @@ func (s *site) refreshZones(ctx context.Context) {
 	s.mu.Unlock()
 	if err := zones.Refresh(ctx, records); err != nil && ctx.Err() == nil {
 		s.log.Warn("the sweep could not read Route 53", "cause", err)
-	}
-}
-
-// takeInventory needs e.mu.
-func (s *site) takeInventory(survey cloud.Survey) {
-	known := s.inventory.orphans
-	s.inventory.byOwner, s.inventory.orphans = map[string]model.Locator{}, map[string]model.ELB{}
-	for name, elb := range survey.ELBs {
-		orphan := s.isStranger(name) && s.cloud.Deployment.Made(elb.Tags)
-		s.inventory.add(*elb, orphan)
-		if orphan && !known[name].Exists() {
-			s.log.Warn("an ELB of this deployment has no claim; it is kept, and an owner that ensures it again gets it back", "lb", name)
-		}
 	}
 }

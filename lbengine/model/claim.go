@@ -1,8 +1,6 @@
 package model
 
-import (
-	"slices"
-)
+import "slices"
 
 // Claim is one Service's stored request.
 type Claim struct {
@@ -110,7 +108,7 @@ type Desired struct {
 	External bool
 	// Reroutes is set if a guest's Routing holds for the aliases that it has made.
 	Reroutes bool
-	// Crowded is set if such an owner may have targets on the claims' own instances.
+	// Crowded is set if an owner that cannot be asked may have targets on the claims' own instances.
 	Crowded bool
 	// Restored is set while it is not known which hostnames some owner wants.
 	Restored bool

@@ -16,7 +16,7 @@ const protocolPrefix = "PROTOCOL_"
 func (s Spec) Settings() *lbaasv1.Settings {
 	check, attrs := s.HealthCheck, s.Attributes
 	settings := &lbaasv1.Settings{
-		Type:                lbaasv1.LBType_LB_TYPE_CLASSIC,
+		Type:                TypeOf(s.NLB),
 		Name:                s.Name,
 		DnsRouting:          s.Routing.proto(),
 		Internal:            &s.Internal,
@@ -53,7 +53,6 @@ func (s Spec) Settings() *lbaasv1.Settings {
 		Retain:     &s.Retain,
 	}
 	if s.NLB {
-		settings.Type = lbaasv1.LBType_LB_TYPE_NLB
 		for _, l := range settings.Listeners {
 			l.PreserveClientIp = cmp.Or(l.PreserveClientIp, new(true))
 		}
@@ -64,6 +63,14 @@ func (s Spec) Settings() *lbaasv1.Settings {
 		settings.EipAllocations = s.Addresses
 	}
 	return settings
+}
+
+// TypeOf returns a kind of load balancer in the API's form.
+func TypeOf(nlb bool) lbaasv1.LBType {
+	if nlb {
+		return lbaasv1.LBType_LB_TYPE_NLB
+	}
+	return lbaasv1.LBType_LB_TYPE_CLASSIC
 }
 
 // SpecOf is the inverse of Spec.Settings. It neither validates nor normalises.

@@ -1,6 +1,8 @@
 package share
 
 import (
+	"slices"
+
 	"github.com/lbaas-project/lbaas/lbengine/model"
 )
 
@@ -37,6 +39,13 @@ func (p Party) Merge(fleet Fleet) (model.Desired, model.Problems) {
 		Crowded:    p.crowded(),
 		Footprint:  p.Footprint,
 		Rejections: p.Rejections,
+	}
+	if p.External && p.Claims != nil && !p.Restored() {
+		// Its keeper has no say in lbaas's aliases, so those need only the claims' word.
+		routing := p.Claims[0].Spec.Routing
+		if desired.Reroutes = !slices.ContainsFunc(p.Claims, func(c model.Claim) bool { return c.Spec.Routing != routing }); desired.Reroutes {
+			desired.Routing = routing
+		}
 	}
 	var warnings model.Problems
 	var serving, reserve backends

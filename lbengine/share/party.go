@@ -140,3 +140,14 @@ func (p Party) Owns(key model.ClaimKey) bool {
 	_, tagged := p.ELB.Tags[p.Deployment.OwnerTag(key)]
 	return tagged && !slices.Contains(p.Leaving, key)
 }
+
+// Recognise returns an NLB as it was read or, if it is another by the same name,
+// what the LB has beside it. A name that a user chose proves nothing.
+func (p Party) Recognise(elb model.ELB) model.ELB {
+	ours := p.External || p.Adopted() || !elb.NLB || p.Deployment.Made(elb.Tags) || slices.Contains(p.Footprint.Addresses, strings.ToLower(elb.DNSName))
+	if elb.Exists() && (!ours || elb.NLB != p.Agreed.NLB) {
+		elb.TargetGroups = model.Filter(elb.TargetGroups, func(g model.TargetGroup) bool { return !g.Attached })
+		return elb.Remains()
+	}
+	return elb
+}

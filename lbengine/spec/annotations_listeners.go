@@ -69,6 +69,9 @@ func (c *compiler) annotatedListeners() []*lbaasv1.Listener {
 		l := &lbaasv1.Listener{Port: p.number, BackendProtocol: backend, ProxyProtocol: asked.proxy, PreserveClientIp: asked.preserveClient}
 		if getsCert(p) && p.protocol != model.UDP {
 			l.CertificateArn, l.ExtraCertificateArns, l.BackendProtocol = asked.cert, asked.extraCerts, cmp.Or(backend, asked.certBackend)
+			if c.nlb && asked.certBackend == lbaasv1.Protocol_PROTOCOL_HTTPS {
+				l.BackendProtocol = lbaasv1.Protocol_PROTOCOL_SSL // no NLB ever read this key as cleartext
+			}
 		}
 		typed, _ := c.typedListener(p.number)
 		secure := l.CertificateArn != "" || strings.TrimSpace(typed.GetCertificateArn()) != ""

@@ -80,7 +80,7 @@ func lbType(at origin, t lbaasv1.LBType) lbaasv1.LBType {
 func (c *compiler) internal() bool {
 	scheme := merge(c, fieldInternal, optional(c.typed).Internal, c.annotated.Internal, asIs)
 	for _, key := range []string{keyTargetType, keyPrivateAddresses} {
-		if !scheme.given() && !c.internalByDefault && c.req.GetAnnotations()[key] != "" {
+		if value := keyword(c.req.GetAnnotations()[key]); !scheme.given() && !c.internalByDefault && value != "" && value != "ip" { // which is refused as such
 			c.at(key).errorf("suggests an internal load balancer where the default here is a public one; remove it, or set %s", keyScheme)
 		}
 	}

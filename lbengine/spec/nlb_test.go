@@ -62,6 +62,7 @@ func TestKind(t *testing.T) {
 	})
 	testRefused(t, map[string]refused{
 		"pod targets":         {claim{notes: notes{kind: "external", targetType: "IP"}}, says{targetType: "knows only nodes"}},
+		"pod targets of nlb":  badOnNLB(targetType, "ip", "knows only nodes"),
 		"nlb-ip":              badValue(kind, "nlb-ip", "knows only nodes"),
 		"another target type": badValue(targetType, "alb", "not a target type"),
 		"two defaults":        badOnNLB(targetType, "instance", "suggests an internal"),
@@ -108,11 +109,12 @@ func TestNLBListeners(t *testing.T) {
 		return network(`"settings": {"listeners": [{"port": 443, `+fields+`}]}`, nil)
 	}
 	testAccepted(t, map[string]accepted{
-		"TLS":                  {claim: on443(acmCert, "HTTP"), want: secure(model.TCP, "")},
-		"TLS to the nodes":     {claim: on443(acmCert, "SSL"), want: secure(model.SSL, "")},
-		"https is cleartext":   {on443(acmCert, "https"), secure(model.TCP, ""), says{aws + "backend-protocol": "cleartext"}},
-		"several certificates": {claim: on443(acmCert+" ,\n"+iamCert+","+acmCert, ""), want: secure(model.TCP, iamCert)},
-		"typed certificates":   {claim: listener(fmt.Sprintf(`"certificateArn": %q, "extraCertificateArns": [%q]`, acmCert, iamCert)), want: secure(model.TCP, iamCert)},
+		"TLS":                    {claim: on443(acmCert, "HTTP"), want: secure(model.TCP, "")},
+		"TLS to the nodes":       {claim: on443(acmCert, "SSL"), want: secure(model.SSL, "")},
+		"https is cleartext":     {on443(acmCert, "https"), secure(model.TCP, ""), says{aws + "backend-protocol": "cleartext"}},
+		"certarn's https is not": {claim: network("", notes{aws + "certarn": "https=" + acmCert, aws + "ssl-ports": "443"}), want: secure(model.SSL, "")},
+		"several certificates":   {claim: on443(acmCert+" ,\n"+iamCert+","+acmCert, ""), want: secure(model.TCP, iamCert)},
+		"typed certificates":     {claim: listener(fmt.Sprintf(`"certificateArn": %q, "extraCertificateArns": [%q]`, acmCert, iamCert)), want: secure(model.TCP, iamCert)},
 		"typed, one port": {
 			claim: listener(`"proxyProtocol": true, "preserveClientIp": false`),
 			want:  asNLB(func(s *model.Spec) { s.Listeners[1].Proxy, s.Listeners[1].HideClient = true, true }),
