@@ -71,7 +71,9 @@ func startSandbox(t *testing.T) func(t *testing.T, commands string) string {
 	serve.Env = []string{"AWS_EC2_METADATA_DISABLED=true"}
 	server := rig.Serve(t.Context(), t, serve, data)
 	t.Cleanup(func() { _ = server.End(os.Kill) }) // the error only names the signal
-	rig.Check(t, os.CopyFS(filepath.Join(work, "examples"), os.DirFS(filepath.Join(rig.Root(), "examples"))))
+	for _, folder := range []string{"examples", "deploy"} {
+		rig.Check(t, os.CopyFS(filepath.Join(work, folder), os.DirFS(filepath.Join(rig.Root(), folder))))
+	}
 
 	here := strings.NewReplacer("127.0.0.1:7070", server.Endpoints.GRPC, "127.0.0.1:7071", server.Endpoints.HTTP, "~/.lbaas", data, "go run ", "go -C "+rig.Root()+" run ")
 	return func(t *testing.T, commands string) string {
@@ -113,6 +115,16 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if _, err := os.Stat(target); err != nil || l[2] != "" && !anchors[target+"#"+l[2]] {
 				t.Errorf("%s: the link %s leads nowhere", filepath.Base(path), l[0][1:])
 			}
+		}
+	}
+}
+
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	all, readme := pages(t), filepath.Join(rig.Root(), "README.md")
+	_, table, _ := strings.Cut(all[readme], "\n## Documentation\n")
+	for path := range all {
+		if page := filepath.ToSlash(rig.Must(filepath.Rel(rig.Root(), path))(t)); path != readme && !strings.Contains(table, "]("+page+")") {
+			t.Errorf("the README's table lacks %s", page)
 		}
 	}
 }
