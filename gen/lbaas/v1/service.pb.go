@@ -340,7 +340,7 @@ type EnsureLBRequest struct {
 	HealthCheckNodePort int32 `protobuf:"varint,10,opt,name=health_check_node_port,json=healthCheckNodePort,proto3" json:"health_check_node_port,omitempty"`
 	// The Service's UID. A new one updates the claim in place.
 	Uid string `protobuf:"bytes,11,opt,name=uid,proto3" json:"uid,omitempty"`
-	// Must be empty: an ELB chooses its own addresses.
+	// Must be empty. An NLB's fixed addresses go in `settings`.
 	LoadBalancerIp string `protobuf:"bytes,12,opt,name=load_balancer_ip,json=loadBalancerIp,proto3" json:"load_balancer_ip,omitempty"`
 	// Must be empty or None.
 	SessionAffinity string `protobuf:"bytes,13,opt,name=session_affinity,json=sessionAffinity,proto3" json:"session_affinity,omitempty"`
@@ -2239,9 +2239,9 @@ type Scope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In a request, by default the role's account, else the server's.
 	Account string `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
-	// In a request, by default the server's.
+	// In a request, by default the cluster's present one, else the server's.
 	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
-	// In a request, by default the server's.
+	// In a request, by default the cluster's present one, else the server's.
 	Vpc           string `protobuf:"bytes,3,opt,name=vpc,proto3" json:"vpc,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2304,7 +2304,8 @@ type Access struct {
 	// The role to assume. Default: the server's own credentials.
 	RoleArn    string `protobuf:"bytes,1,opt,name=role_arn,json=roleArn,proto3" json:"role_arn,omitempty"`
 	ExternalId string `protobuf:"bytes,2,opt,name=external_id,json=externalId,proto3" json:"external_id,omitempty"`
-	// The role to assume for Route 53, if the zones are in another account.
+	// The role to assume for Route 53, if the zones are in another account. It
+	// serves for all the scope's zones, public and private.
 	DnsRoleArn    string `protobuf:"bytes,3,opt,name=dns_role_arn,json=dnsRoleArn,proto3" json:"dns_role_arn,omitempty"`
 	DnsExternalId string `protobuf:"bytes,4,opt,name=dns_external_id,json=dnsExternalId,proto3" json:"dns_external_id,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -51,6 +51,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // LBService keeps AWS load balancers matching the claims made on them.
+// "ELB" stands for a Classic ELB or an NLB.
 //
 // Every call needs `Authorization: Bearer <token>`. A refused request changes
 // nothing. INVALID_ARGUMENT lists every bad field in a google.rpc.BadRequest;
@@ -76,8 +77,10 @@ type LBServiceClient interface {
 	// WatchLBs sends the current state and then every change. A watcher that
 	// falls behind skips to each claim's latest state.
 	WatchLBs(ctx context.Context, in *WatchLBsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLBsResponse], error)
-	// RegisterCluster adds a cluster or replaces its settings. An admin's EnsureLB
-	// and SetNodes register an unknown cluster with the defaults.
+	// RegisterCluster adds a cluster or replaces all its settings. Only the scope
+	// and its access stay if left out, so an empty request clears the suffixes, the
+	// allowance and the service account. An admin's EnsureLB and SetNodes register
+	// an unknown cluster with the defaults.
 	RegisterCluster(ctx context.Context, in *RegisterClusterRequest, opts ...grpc.CallOption) (*RegisterClusterResponse, error)
 	// ListClusters returns all clusters, by name.
 	ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (*ListClustersResponse, error)
@@ -86,7 +89,7 @@ type LBServiceClient interface {
 	SetNodes(ctx context.Context, in *SetNodesRequest, opts ...grpc.CallOption) (*SetNodesResponse, error)
 	// DrainCluster takes a cluster's instances out of the load balancers that it
 	// shares, and ends its say in their settings. It skips any where no other
-	// owner has a healthy instance.
+	// owner has a healthy instance. It changes no DNS weight.
 	DrainCluster(ctx context.Context, in *DrainClusterRequest, opts ...grpc.CallOption) (*DrainClusterResponse, error)
 	// UndrainCluster puts them back.
 	UndrainCluster(ctx context.Context, in *UndrainClusterRequest, opts ...grpc.CallOption) (*UndrainClusterResponse, error)
@@ -405,6 +408,7 @@ type LBService_BackupClient = grpc.ServerStreamingClient[BackupResponse]
 // for forward compatibility.
 //
 // LBService keeps AWS load balancers matching the claims made on them.
+// "ELB" stands for a Classic ELB or an NLB.
 //
 // Every call needs `Authorization: Bearer <token>`. A refused request changes
 // nothing. INVALID_ARGUMENT lists every bad field in a google.rpc.BadRequest;
@@ -430,8 +434,10 @@ type LBServiceServer interface {
 	// WatchLBs sends the current state and then every change. A watcher that
 	// falls behind skips to each claim's latest state.
 	WatchLBs(*WatchLBsRequest, grpc.ServerStreamingServer[WatchLBsResponse]) error
-	// RegisterCluster adds a cluster or replaces its settings. An admin's EnsureLB
-	// and SetNodes register an unknown cluster with the defaults.
+	// RegisterCluster adds a cluster or replaces all its settings. Only the scope
+	// and its access stay if left out, so an empty request clears the suffixes, the
+	// allowance and the service account. An admin's EnsureLB and SetNodes register
+	// an unknown cluster with the defaults.
 	RegisterCluster(context.Context, *RegisterClusterRequest) (*RegisterClusterResponse, error)
 	// ListClusters returns all clusters, by name.
 	ListClusters(context.Context, *ListClustersRequest) (*ListClustersResponse, error)
@@ -440,7 +446,7 @@ type LBServiceServer interface {
 	SetNodes(context.Context, *SetNodesRequest) (*SetNodesResponse, error)
 	// DrainCluster takes a cluster's instances out of the load balancers that it
 	// shares, and ends its say in their settings. It skips any where no other
-	// owner has a healthy instance.
+	// owner has a healthy instance. It changes no DNS weight.
 	DrainCluster(context.Context, *DrainClusterRequest) (*DrainClusterResponse, error)
 	// UndrainCluster puts them back.
 	UndrainCluster(context.Context, *UndrainClusterRequest) (*UndrainClusterResponse, error)

@@ -613,7 +613,8 @@ type HealthCheck struct {
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// 5 to 300. Default: 10.
 	IntervalSeconds *int32 `protobuf:"varint,4,opt,name=interval_seconds,json=intervalSeconds,proto3,oneof" json:"interval_seconds,omitempty"`
-	// 2 to 60, and below the interval. Default: 5, or less if the interval is 5.
+	// 2 to 60, or on an NLB 120, and below the interval. Default: 5, or 4 if the
+	// interval is 5.
 	TimeoutSeconds *int32 `protobuf:"varint,5,opt,name=timeout_seconds,json=timeoutSeconds,proto3,oneof" json:"timeout_seconds,omitempty"`
 	// 2 to 10. Default: 2.
 	HealthyThreshold *int32 `protobuf:"varint,6,opt,name=healthy_threshold,json=healthyThreshold,proto3,oneof" json:"healthy_threshold,omitempty"`
