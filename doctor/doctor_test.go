@@ -74,6 +74,9 @@ func TestEachFaultIsFoundAndNothingIsWritten(t *testing.T) {
 			p.subnets(0, func(s *sandbox.Subnet) { s.Public, s.Tags = false, nil })
 		}, warned, "the VPC has none for an internet-facing"},
 		{"untagged subnets", func(p *patient) { p.subnets(0, func(s *sandbox.Subnet) { s.Tags = nil }) }, warned, "each zone kubernetes.io/role/elb"},
+		{"subnets that are all one cluster's", func(p *patient) {
+			p.subnets(0, func(s *sandbox.Subnet) { s.Tags = map[string]string{"kubernetes.io/cluster/blue": "owned"} })
+		}, warned, "cluster green: the VPC has none for an internet-facing"},
 		{"no route", func(p *patient) { p.subnets(0, func(s *sandbox.Subnet) { s.Public = false }) }, warned, "no route to an internet gateway"},
 		{"a full subnet", func(p *patient) { p.subnets(2, func(s *sandbox.Subnet) { s.FreeAddresses = 7 }) }, warned, "too few free addresses"},
 		{"only full subnets", func(p *patient) { p.subnets(0, func(s *sandbox.Subnet) { s.FreeAddresses = 7 }) }, failed, "8 free addresses"},
