@@ -64,6 +64,10 @@ func (s *service) DescribeLB(ctx context.Context, req *lbaasv1.DescribeLBRequest
 	events, lens := s.engine.Events(caller), s.show(caller, lb)
 	for _, event := range events {
 		event.Subject, event.Detail = lens.Entry(event.Subject, event.Detail)
+		// An admin's error passed no lens, and its problems can no longer be told apart.
+		if lens != nil && event.Detail != "" && strings.HasPrefix(event.Actor, roleName(admin)) {
+			event.Detail = "it failed; only an admin is shown why, as the load balancer is shared"
+		}
 	}
 	return &lbaasv1.DescribeLBResponse{Lb: lb, Events: events}, nil
 }

@@ -182,6 +182,26 @@ func TestNothingThatAClusterIsToldNamesWhatIsAnothers(t *testing.T) {
 	}
 }
 
+func TestAClusterIsNotShownWhatAnAdminWasTold(t *testing.T) {
+	f := start(t)
+	ctx, shared := t.Context(), &lbaasv1.Settings{Secret: "correct-horse-battery"}
+	blue, green := f.tenant("blue"), f.tenant("green")
+	_, err := blue.EnsureLB(ctx, blue.claim("web", shared))
+	f.check(err)
+	greens := sandbox.NodeGroup("green")
+	f.aws.Inject(sandbox.Fault{Action: "AuthorizeSecurityGroupIngress", Code: "UnauthorizedOperation", Message: "not on " + greens})
+	_, err = green.EnsureLB(ctx, green.claim("web", shared))
+	f.wantCode("green's claim", err, codes.FailedPrecondition)
+	_, err = f.client.EnsureLB(ctx, blue.claim("web", shared))
+	f.wantCode("blue's claim, by an admin", err, codes.FailedPrecondition, greens)
+
+	seen, err := blue.DescribeLB(ctx, &lbaasv1.DescribeLBRequest{Cluster: "blue", Namespace: "shop", Name: "web"})
+	f.check(err)
+	if f.want(replyOf(seen), 0, `"actor":"admin`); strings.Contains(replyOf(seen).body, greens) {
+		t.Errorf("blue was told of %s: %v", greens, seen.Events)
+	}
+}
+
 func TestOddNamesNeverCollideAndStayText(t *testing.T) {
 	f := start(t)
 	for _, odd := range []string{"a/b", "a:b", `a"b`, "a'b", "a\nb", "a\x1b[2Jb", "a*", "a?", "a b", "..", "a%2Fb"} {
