@@ -96,6 +96,15 @@ func TestEveryRefusalIsRecordedOnce(t *testing.T) {
 	f.want(f.rest("GET", webPath, ""), http.StatusOK, "TYPE_REFUSAL", "AWS cannot change that")
 }
 
+func TestATokenInPlaceOfItsIDIsNotRecorded(t *testing.T) {
+	f := start(t)
+	f.want(f.restAs("", "DELETE", "/v1/tokens/"+adminToken, ""), http.StatusUnauthorized)
+	f.want(f.rest("GET", "/v1/tokens/"+adminToken, ""), http.StatusMethodNotAllowed)
+	if records := f.records(); len(records) != 2 { // which looks for the token
+		t.Errorf("two refusals left %+v", records)
+	}
+}
+
 func TestATokenCanBeTracedToItsMaker(t *testing.T) {
 	f := start(t)
 	made := f.token(lbaasv1.Role_ROLE_READ_ONLY, "")

@@ -118,7 +118,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			}
 		},
 	}
-	proxy.ServeHTTP(&exchange{ResponseWriter: w}, req.WithContext(ctx))
+	proxy.ServeHTTP(patientWriter{w}, req.WithContext(ctx))
 }
 
 // moveStatusToTrailer mends a gRPC reply that is all headers. The proxy sends

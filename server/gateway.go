@@ -10,12 +10,8 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health"
-	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
-	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/lbaas-project/lbaas/gen"
@@ -27,39 +23,27 @@ import (
 // pipeNetwork is the network of the gateway's calls, and of no one else's.
 const pipeNetwork = "bufconn"
 
-// gateway serves REST as an ordinary client of the gRPC server, so that both
-// pass the same guard. It dials through memory rather than a socket.
+// gateway serves REST and the status page as an ordinary client of the gRPC
+// server, so that all pass the same guard. It dials through memory, not a socket.
 type gateway struct {
-	http.Handler
-	*grpc.ClientConn
+	*http.ServeMux
 
+	conn *grpc.ClientConn
 	pipe *bufconn.Listener
 }
 
-func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
+func newGateway(g *guard) (*gateway, error) {
 	pipe := bufconn.Listen(256 << 10)
-	conn, err := grpc.NewClient("passthrough:gateway",
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connWindow),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-			return invoke(handOver(ctx), method, req, reply, cc, opts...)
-		}),
-		grpc.WithStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-			return open(handOver(ctx), desc, cc, method, opts...)
-		}))
+	conn, err := dialPipe(pipe)
 	if err != nil {
 		return nil, err
 	}
-	none := func(string) (string, bool) { return "", false }
 	api := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, newJSON()),
-		runtime.SetQueryParameterParser(strictQuery{}),
 		runtime.WithIncomingHeaderMatcher(traceHeaders), // Authorization is passed on all the same
+		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithMiddlewares(notePath),
-		runtime.WithRoutingErrorHandler(routingError),
-		runtime.WithOutgoingHeaderMatcher(none),
+		runtime.WithRoutingErrorHandler(newVerbs().routingError),
 		// Otherwise a form-encoded POST, which is what curl -d sends, is taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
 	)
@@ -75,47 +59,40 @@ func newGateway(g *guard, healthy *health.Server) (*gateway, error) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, gen.OpenAPI)
 	})
-	addMetrics(mux, g.opts)
-	addProbes(mux, func() bool {
-		reply, _ := healthy.Check(context.Background(), &healthv1.HealthCheckRequest{})
-		return reply.GetStatus() == healthv1.HealthCheckResponse_SERVING
-	}, "starting, stopping, or unable to read AWS since the start")
 	return &gateway{mux, conn, pipe}, nil
 }
 
-// routingError gives a wrong verb 405, where the gateway's own answer is 501.
-func routingError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w http.ResponseWriter, r *http.Request, code int) {
-	if code != http.StatusMethodNotAllowed {
-		runtime.DefaultRoutingErrorHandler(ctx, mux, m, w, r, code)
-		return
-	}
-	runtime.HTTPError(ctx, mux, m, w, r, &runtime.HTTPStatusError{
-		HTTPStatus: code, Err: grpcstatus.Errorf(codes.Unimplemented, "this path takes no %.20s; see /openapi.json for its verbs", r.Method),
-	})
-}
-
-func addProbes(mux *http.ServeMux, ready func() bool, whyNot string) {
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready() {
-			http.Error(w, "not ready: "+whyNot, http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
+func dialPipe(pipe *bufconn.Listener) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:gateway",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connWindow),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			ctx, err := handOver(ctx, method)
+			if err != nil {
+				return err
+			}
+			return invoke(ctx, method, req, reply, cc, opts...)
+		}),
+		grpc.WithStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+			ctx, err := handOver(ctx, method)
+			if err != nil {
+				return nil, err
+			}
+			return open(ctx, desc, cc, method, opts...)
+		}))
 }
 
 func traceHeaders(key string) (string, bool) {
 	return key, strings.EqualFold(key, telemetry.TraceParent) || strings.EqualFold(key, telemetry.TraceState)
 }
 
-// handOver tells a REST request that it is decoded and on its way to gRPC.
-func handOver(ctx context.Context) context.Context {
-	r, ok := ctx.Value(exchangeKey{}).(*exchange)
-	if !ok {
-		return ctx // the status page's
-	}
-	r.handedOver = true
-	r.doneReading()
-	return metadata.AppendToOutgoingContext(ctx, peerHeader, r.peer, idHeader, r.id)
+// browse serves the status page. One view may make several calls, so each pays
+// for itself, as it would over gRPC.
+func browse(page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx := metadata.AppendToOutgoingContext(r.Context(), peerHeader, peerOf(r), unpaidHeader, "true")
+		page.ServeHTTP(patientWriter{w}, r.WithContext(ctx))
+	})
 }

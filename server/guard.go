@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"strings"
 	"sync"
 
 	"golang.org/x/time/rate"
@@ -11,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lbaas-project/lbaas/internal/credential"
 	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/server/auth"
 )
@@ -24,6 +24,15 @@ type guard struct {
 
 	mu      sync.Mutex
 	budgets map[string]*budget
+}
+
+func newGuard(engine *lbengine.Engine, opts Options) *guard {
+	g := &guard{opts: opts, engine: engine, accounts: &auth.Accounts{}, budgets: map[string]*budget{}}
+	for _, c := range engine.Clusters() {
+		cluster, _ := engine.Cluster(c.GetName())
+		g.accounts.Set(cluster.Name, cluster.ServiceAccount)
+	}
+	return g
 }
 
 // denial is a refused token. Why it was refused is for the audit log alone.
@@ -40,8 +49,8 @@ func (g *guard) identify(ctx context.Context, authorization string) (auth.Identi
 	if g.opts.Leading != nil && g.opts.Leading() != nil {
 		return auth.Identity{}, status.Error(codes.Unavailable, errLeaderEnded.Error())
 	}
-	scheme, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token := credential.Bearer(authorization)
+	if token == "" {
 		return auth.Identity{}, status.Error(codes.Unauthenticated, "the call has no token; send one, such as the server's admin.token, as `Authorization: Bearer TOKEN`")
 	}
 	who, ok := g.opts.Keyring.Identify(token)

@@ -53,7 +53,7 @@ func (jsonCodec) NewDecoder(r io.Reader) runtime.Decoder {
 			return withoutValue(err)
 		}
 		routed, _ := r.(routedBody)
-		return routed.agrees(message.(proto.Message))
+		return routed.path.checkBody(message.(proto.Message))
 	})
 }
 

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"context"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
@@ -19,8 +17,6 @@ const (
 	// maxValues bounds a request before it is decoded, since a value can take two
 	// bytes on the wire and a hundred in memory.
 	maxValues = 200_000
-	// patience is how long a client may take to send a request or to take a reply.
-	patience = 30 * time.Second
 )
 
 // budget is what one caller may use at a time: a cluster, with all its tokens,
@@ -94,21 +90,4 @@ func countValues(wire []byte, kind protoreflect.MessageDescriptor) (values int) 
 		values, wire = values+1, wire[size:]
 	}
 	return values
-}
-
-// patiently gives up on a client that does not send or take a message. Ending
-// the call then unblocks the transfer.
-func patiently(ctx context.Context, transfer func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- transfer() }()
-	timeout := time.NewTimer(patience)
-	defer timeout.Stop()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-timeout.C:
-		return status.Errorf(codes.DeadlineExceeded, "the client took over %s to send or take a message; try again", patience)
-	}
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"path"
 	"time"
 
@@ -39,11 +38,4 @@ func (g *guard) observe(c *call, code codes.Code) {
 		c.span.SetStatus(otelcodes.Error, code.String())
 	}
 	c.span.End()
-}
-
-// addMetrics has a server answer for itself, whether it leads or follows.
-func addMetrics(mux *http.ServeMux, opts Options) {
-	if opts.Metrics != nil {
-		mux.Handle("GET /metrics", opts.Metrics)
-	}
 }

@@ -95,8 +95,7 @@ func (r *Relay) resume() error {
 	r.serveUntil(ctx, rpc, secure(rpcListener, r.opts.TLS, "h2"))
 
 	pages := http.NewServeMux()
-	addProbes(pages, r.ready, "no leader is known")
-	addMetrics(pages, r.opts)
+	addProbes(pages, r.opts, r.ready, "no leader is known")
 	pages.Handle("/", r.forwardREST(ctx))
 	r.serveUntil(ctx, newHTTP(pages, r.opts.Log), secure(restListener, r.opts.TLS, "http/1.1"))
 	return nil

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc/codes"
@@ -18,15 +17,23 @@ import (
 
 // exchange is one REST request and its reply.
 type exchange struct {
-	http.ResponseWriter
+	patientWriter
 
-	peer, id    string
+	call        *call
+	query       string
+	path        pathFields // once it is routed
 	doneReading func()
 	handedOver  bool // to gRPC, which records the outcome
 	status      int
 }
 
 type exchangeKey struct{}
+
+// exchangeOf returns nil for a call of the status page.
+func exchangeOf(ctx context.Context) *exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return x
+}
 
 // rest does for a request what the gateway cannot wait for gRPC to do, since it
 // reads the body first: it finds out who is calling, and holds them to their budget.
@@ -35,13 +42,10 @@ func (g *guard) rest(gateway *runtime.ServeMux) http.Handler {
 		if g.opts.Sandbox != nil {
 			w.Header().Set(sandboxHeader, "true")
 		}
-		// Below /v1/tokens a mistaken caller may have put a token.
-		path, _, _ := strings.Cut(r.URL.Path, "lbaas_")
-		peer := forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
-		c, x := g.newCall(clip(r.Method+" "+path, 256), peer), &exchange{ResponseWriter: w, peer: peer}
-		x.id = c.ID
+		c := g.newCall(clip(r.Method+" "+withoutToken(r.URL.Path), 256), peerOf(r))
+		x := &exchange{patientWriter: patientWriter{w}, call: c, query: r.URL.RawQuery}
 		w.Header().Set(idHeader, c.ID)
-		err := g.admit(c, x, r, gateway)
+		err := g.admit(x, r, gateway)
 		if err != nil {
 			runtime.HTTPError(r.Context(), gateway, newJSON(), x, r, err)
 		} else if !x.handedOver {
@@ -53,7 +57,8 @@ func (g *guard) rest(gateway *runtime.ServeMux) http.Handler {
 	})
 }
 
-func (g *guard) admit(c *call, x *exchange, r *http.Request, gateway http.Handler) (err error) {
+func (g *guard) admit(x *exchange, r *http.Request, gateway http.Handler) (err error) {
+	c := x.call
 	if c.who, err = g.identify(r.Context(), r.Header.Get("Authorization")); err != nil {
 		return err
 	}
@@ -92,33 +97,38 @@ func (g *guard) admit(c *call, x *exchange, r *http.Request, gateway http.Handle
 	return nil
 }
 
-// browse serves the status page. One view may make several calls, so each pays
-// for itself, as it would over gRPC.
-func browse(page http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		peer := forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
-		ctx := metadata.AppendToOutgoingContext(r.Context(), peerHeader, peer, unpaidHeader, "true")
-		page.ServeHTTP(&exchange{ResponseWriter: w}, r.WithContext(ctx))
-	})
+// handOver makes the last check of a request that the gateway has decoded, and
+// returns its context as a gRPC call.
+func handOver(ctx context.Context, method string) (context.Context, error) {
+	x := exchangeOf(ctx)
+	if x == nil {
+		return ctx, nil
+	}
+	if err := x.path.checkQuery(method, x.query); err != nil {
+		return nil, status.Error(codes.InvalidArgument, err.Error())
+	}
+	x.handedOver = true
+	x.doneReading()
+	return metadata.AppendToOutgoingContext(ctx, peerHeader, x.call.peer, idHeader, x.call.ID), nil
 }
 
 func (x *exchange) WriteHeader(status int) {
-	x.status = status
+	if x.status = status; status == http.StatusUnauthorized {
+		x.Header().Set("WWW-Authenticate", "Bearer") // the gateway puts the error's text there
+	}
 	x.ResponseWriter.WriteHeader(status)
 }
 
-// Write gives up on a client that takes nothing. A watch has no deadline as a whole.
-func (x *exchange) Write(p []byte) (int, error) {
-	deadlines := http.NewResponseController(x.ResponseWriter)
-	_ = deadlines.SetWriteDeadline(time.Now().Add(patience))
-	return x.ResponseWriter.Write(p)
+func peerOf(r *http.Request) string {
+	return forwardedPeer(r.RemoteAddr, r.Header.Get(forwardedHeader))
 }
 
-// FlushError ends a message of a stream, which may then be silent for any time.
-func (x *exchange) FlushError() error {
-	deadlines := http.NewResponseController(x.ResponseWriter)
-	defer deadlines.SetWriteDeadline(time.Time{}) //nolint:errcheck // the next write reports a closed connection
-	return deadlines.Flush()
+// withoutToken keeps out of the audit log one that is given in place of its id, or
+// of a name. The server's own admin.token has no prefix to know it by.
+func withoutToken(path string) string {
+	if strings.HasPrefix(path, "/v1/tokens/") {
+		return "/v1/tokens/?"
+	}
+	path, _, _ = strings.Cut(path, "lbaas_")
+	return path
 }
-
-func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
 func TestALoadBalancersLifeOverREST(t *testing.T) {
@@ -82,6 +84,8 @@ func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
 		{"PUT", "", strings.Repeat("[", 1<<19), "objects and arrays"},
 		{"PUT", "?dryRun=true", `{"ports": [{"port": 81, "nodePort": 30080}]}`, "no query parameters"},
 		{"DELETE", "?dryrun=true", ``, "unknown query parameter"},
+		{"DELETE", "?name=api", ``, "name in the query differs"},
+		{"GET", "?cluster=blue&cluster=green", ``, "cluster in the query differs"},
 		{"DELETE", "", `{"dryRun": true}`, "no body"},
 	} {
 		f.want(f.rest(test.method, webPath+test.query, test.body), http.StatusBadRequest, test.says)
@@ -91,10 +95,45 @@ func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
 	}
 }
 
+func TestACallWithNoFieldsInItsQueryDoesNotIgnoreOne(t *testing.T) {
+	f := start(t)
+	made := f.token(lbaasv1.Role_ROLE_READ_ONLY, "")
+	for query, says := range map[string]string{
+		"?dryRun=true": "unknown query parameter", "?dryRun=true;": "malformed", "?id=0123456789abcdef": "id in the query differs",
+	} {
+		f.want(f.rest("DELETE", "/v1/tokens/"+made.Info.Id+query, ""), http.StatusBadRequest, says)
+	}
+	f.want(f.restAs("Bearer "+made.Token, "GET", "/v1/clusters", ""), http.StatusOK)
+	f.want(f.rest("GET", "/v1/clusters?cluster=blue", ""), http.StatusBadRequest, "unknown query parameter")
+	f.want(f.rest("GET", "/v1/backup?cluster=blue", ""), http.StatusBadRequest, "unknown query parameter")
+}
+
+func TestAWrongVerbIsToldTheRightOnes(t *testing.T) {
+	f := start(t)
+	for request, want := range map[[2]string]string{
+		{"POST", webPath}:                  "GET, PUT, DELETE",
+		{"PATCH", "/v1/tokens"}:            "GET, POST",
+		{"PUT", "/v1/lbs:watch"}:           "GET",
+		{"GET", "/v1/clusters/blue:drain"}: "POST",
+	} {
+		r := f.rest(request[0], request[1], "")
+		if f.want(r, http.StatusMethodNotAllowed, "takes no "+request[0]); r.header.Get("Allow") != want {
+			t.Errorf("%s: it allows %q, want %q", request, r.header.Get("Allow"), want)
+		}
+	}
+	f.want(f.rest("GET", "/v1/clusters/blue:drian", ""), http.StatusNotFound)
+	if clusters := f.rest("GET", "/v1/clusters", ""); strings.Contains(clusters.body, "blue") {
+		t.Errorf("finding the verbs made a call: %s", clusters.body)
+	}
+}
+
 func TestRESTStatusCodes(t *testing.T) {
 	f := start(t)
 	f.want(f.rest("PUT", webPath, `{"name": "web", "dryRun": true, "ports": [{"port": 80, "nodePort": 30080}]}`), http.StatusOK)
-	f.want(f.rest("POST", webPath, webBody), http.StatusMethodNotAllowed, "takes no POST")
+	f.want(f.rest("GET", webPath+"?name=web", ""), http.StatusNotFound)
+	if r := f.restAs("", "GET", webPath, ""); r.status != http.StatusUnauthorized || r.header.Get("WWW-Authenticate") != "Bearer" {
+		t.Errorf("with no token: got %d and %v", r.status, r.header)
+	}
 	for padding, want := range map[int]int{0: http.StatusOK, 1 << 20: http.StatusTooManyRequests} {
 		body := webBody + strings.Repeat(" ", padding)
 		f.want(f.rest("PUT", webPath, body), want)

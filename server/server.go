@@ -43,8 +43,8 @@ type Options struct {
 	// CallRate is how many calls a second a cluster or a read-only token may make.
 	CallRate   float64
 	Log, Audit *slog.Logger
-	// Metrics, if set, answers at /metrics. It does not pass the guard.
-	Metrics http.Handler
+	// MetricsToken, if set, opens /metrics.
+	MetricsToken string
 	// Sandbox is set if the engine works on a stand-in for AWS. It returns the
 	// local address that stands for a listener. Every reply is then labelled.
 	Sandbox func(elb string, port int32) (string, bool)
@@ -57,21 +57,18 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 	healthy := health.NewServer()
 	healthy.SetServingStatus("", healthv1.HealthCheckResponse_NOT_SERVING)
 
-	guard := &guard{opts: opts, engine: engine, accounts: &auth.Accounts{}, budgets: map[string]*budget{}}
-	for _, c := range engine.Clusters() {
-		cluster, _ := engine.Cluster(c.GetName())
-		guard.accounts.Set(cluster.Name, cluster.ServiceAccount)
-	}
+	guard := newGuard(engine, opts)
 	rpc := guarded{newGRPC(), guard}
 	lbaasv1.RegisterLBServiceServer(rpc, &service{engine: engine, store: opts.Store, keyring: opts.Keyring, accounts: guard.accounts, sandbox: opts.Sandbox, closing: ctx})
 	healthv1.RegisterHealthServer(rpc, healthy)
 	reflection.Register(rpc)
 
-	gateway, err := newGateway(guard, healthy)
+	gateway, err := newGateway(guard)
 	if err != nil {
 		return errors.Join(err, opts.GRPC.Close(), opts.HTTP.Close())
 	}
-	defer gateway.Close()
+	defer gateway.conn.Close()
+	addProbes(gateway.ServeMux, opts, func() bool { return serving(healthy) }, "starting, stopping, or unable to read AWS since the start")
 	rest := newHTTP(gateway, opts.Log)
 
 	g.Go(func() error { return ignore(rpc.Serve(secure(opts.GRPC, opts.TLS, "h2")), grpc.ErrServerStopped) })
@@ -94,6 +91,11 @@ func Serve(ctx context.Context, engine *lbengine.Engine, opts Options) error {
 		return nil
 	})
 	return g.Wait()
+}
+
+func serving(healthy *health.Server) bool {
+	reply, _ := healthy.Check(context.Background(), &healthv1.HealthCheckRequest{})
+	return reply.GetStatus() == healthv1.HealthCheckResponse_SERVING
 }
 
 func newGRPC() *grpc.Server {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -16,10 +15,10 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lbaas-project/lbaas/clients"
-	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	"github.com/lbaas-project/lbaas/clients/internal/transport"
 	"github.com/lbaas-project/lbaas/clients/internal/version"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 // config is what lbaas-agent is told.
@@ -85,14 +84,9 @@ func (c *config) check() error {
 
 // token reads the file for each call, since the kubelet replaces a pod's tokens.
 func (c *config) token() (string, error) {
-	f, err := os.Open(c.tokenFile)
+	token, err := credential.ReadFile(c.tokenFile)
 	if err != nil {
-		return "", fmt.Errorf("--token-file: %w", err)
-	}
-	defer f.Close()
-	token, err := credential.Read(f)
-	if err != nil {
-		return "", fmt.Errorf("no token in %s: %w", c.tokenFile, err)
+		return "", fmt.Errorf("no token in --token-file %s: %w", c.tokenFile, err)
 	}
 	return token, nil
 }

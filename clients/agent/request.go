@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 const (

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	"github.com/lbaas-project/lbaas/clients/internal/envflag"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 // vpcFlag names a scope. Its variable is the command's own, since LBAAS_VPC is the server's.
@@ -78,22 +77,12 @@ func (r roleFlags) externalID(cmd *cobra.Command) (id string, err error) {
 	case "-":
 		id, err = readSecret(cmd)
 	default:
-		id, err = readCredential(*r.idFile)
+		id, err = credential.ReadFile(*r.idFile)
 	}
 	if err != nil {
 		return "", usagef("--%s: %w", r.idFlag, err)
 	}
 	return id, nil
-}
-
-// readCredential does not repeat the path, which may be the credential given by mistake.
-func readCredential(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", cmp.Or(errors.Unwrap(err), err)
-	}
-	defer file.Close()
-	return credential.Read(file)
 }
 
 func scopeName(s *lbaasv1.Scope) string {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 func secretCommand() *cobra.Command {

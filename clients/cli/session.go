@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/lbaas-project/lbaas/clients"
-	"github.com/lbaas-project/lbaas/clients/internal/credential"
 	"github.com/lbaas-project/lbaas/clients/internal/transport"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 // session is one client command's connection and output.
@@ -111,14 +111,9 @@ func (s *session) readToken() (string, error) {
 		s.tokenFile = TokenFile(s.dataDir)
 		advice = "a server writes it when it first starts\n  " + startAdvice + ", or give --data-dir, or --server and --token-file"
 	}
-	f, err := os.Open(s.tokenFile)
+	token, err := credential.ReadFile(s.tokenFile)
 	if err != nil {
-		return "", fmt.Errorf("no token: %w; %s", err, advice)
-	}
-	defer f.Close()
-	token, err := credential.Read(f)
-	if err != nil {
-		return "", fmt.Errorf("no token in %s: %w", s.tokenFile, err)
+		return "", fmt.Errorf("no token: %s: %w; %s", s.tokenFile, err, advice)
 	}
 	return token, nil
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lbaas-project/lbaas/doctor"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/internal/credential"
 	"github.com/lbaas-project/lbaas/lbengine/cloud"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/lbengine/spec"
@@ -28,7 +28,8 @@ func doctorCommand() *cobra.Command {
 		opts       doctor.Options
 		deployment string
 		simulated  bool
-		unread     error
+
+		idFile, dnsIDFile string
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -39,10 +40,12 @@ nothing. Run it with the credentials that the server will have.`,
 		Example: "  lbaas doctor --sandbox\n  lbaas doctor --region eu-west-1 --vpc vpc-0123456789abcdef0 --dns-suffix example.com",
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error {
+			err := cmp.Or(readID(&req.Access.ExternalId, "--external-id-file", idFile), readID(&req.Access.DnsExternalId, "--dns-external-id-file", dnsIDFile))
+			if err != nil {
+				return err
+			}
 			cluster, access, err := spec.Cluster(req)
 			switch {
-			case unread != nil:
-				return unread
 			case err != nil:
 				return errors.New(doctorFlags.Replace(err.Error()))
 			case cluster.Scope.VPC == "" && !simulated:
@@ -77,23 +80,21 @@ nothing. Run it with the credentials that the server will have.`,
 	f.StringVar(&req.Scope.Vpc, "vpc", "", "`id` of the VPC that the load balancers go in")
 	f.StringVar(&req.Scope.Region, "region", "", "the VPC's `region` (default: the AWS configuration's)")
 	f.StringVar(&req.Access.RoleArn, "role", "", "`ARN` of a role to assume, for a VPC in another account")
-	f.Func("external-id-file", "`file` with that role's external id", readInto(&req.Access.ExternalId, "--external-id-file", &unread))
+	f.StringVar(&idFile, "external-id-file", "", "`file` with that role's external id")
 	f.StringVar(&req.Access.DnsRoleArn, "dns-role", "", "`ARN` of a role to assume, for hosted zones in another account")
-	f.Func("dns-external-id-file", "`file` with that role's external id", readInto(&req.Access.DnsExternalId, "--dns-external-id-file", &unread))
+	f.StringVar(&dnsIDFile, "dns-external-id-file", "", "`file` with that role's external id")
 	f.StringSliceVar(&req.DnsSuffixes, "dns-suffix", nil, "a `domain` under which hostnames must have a zone; may be repeated")
 	f.StringVar(&deployment, "deployment", "lbaas", "the server's `name`, which the IAM policy may ask for")
 	f.BoolVar(&simulated, "sandbox", false, "examine a local stand-in for AWS")
 	return cmd
 }
 
-// readInto sets a flag from a file. It keeps a failure from the flag parser, which
-// would repeat the path, and that may be the id itself given by mistake.
-func readInto(id *string, flag string, failure *error) func(path string) error {
-	return func(path string) error {
-		text, err := os.ReadFile(path)
-		if *id = strings.TrimPrefix(string(text), "\ufeff"); err != nil {
-			*failure = fmt.Errorf("%s: %w", flag, errors.Unwrap(err))
-		}
+func readID(id *string, flag, file string) (err error) {
+	if file == "" {
 		return nil
 	}
+	if *id, err = credential.ReadFile(file); err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
 }

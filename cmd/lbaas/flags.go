@@ -23,7 +23,7 @@ type config struct {
 	grpcAddr, httpAddr string
 	advertiseHost      string
 	replicaCAFile      string
-	plaintext          bool
+	behindTLSProxy     bool
 	tlsCert, tlsKey    string
 	callRate           float64
 	vpc, deployment    string
@@ -60,7 +60,7 @@ AWS account, and works on a local stand-in instead.`,
 	f.StringVar(&c.tlsCert, "tls-cert", "", "PEM `file` of the certificate for both addresses; a renewed one is picked up at once")
 	f.StringVar(&c.tlsKey, "tls-key", "", "PEM `file` of its key")
 	f.Float64Var(&c.callRate, "call-rate", 200, "calls a second that each cluster may make, with ten seconds' worth at once")
-	f.BoolVar(&c.plaintext, "behind-tls-proxy", false, "allow plaintext on addresses other than loopback, because a proxy in front terminates TLS")
+	f.BoolVar(&c.behindTLSProxy, "behind-tls-proxy", false, "allow plaintext on addresses other than loopback, because a proxy in front terminates TLS")
 	f.BoolVar(&c.sandbox, "sandbox", false, "work on a local stand-in for AWS")
 	f.StringVar(&c.vpc, "vpc", "", "`id` of the VPC that load balancers go in by default")
 	f.StringVar(&c.deployment, "deployment", "lbaas", "`name` that marks what this server makes in AWS; each server in a VPC needs its own")

@@ -20,7 +20,6 @@ import (
 	"github.com/lbaas-project/lbaas/server/auth"
 	"github.com/lbaas-project/lbaas/store"
 	"github.com/lbaas-project/lbaas/store/bolt"
-	"github.com/lbaas-project/lbaas/telemetry"
 )
 
 // daemon is what a server has for as long as its process lasts.
@@ -60,17 +59,15 @@ func serve(ctx context.Context, c config, stdout, stderr io.Writer) error {
 	if d.key, err = c.secret(filepath.Join(c.stateDir(), "server.key")); err != nil {
 		return err
 	}
-	metricsToken, err := ownSecret(filepath.Join(c.dataDir, "metrics.token"))
-	if err != nil {
+	if d.api.MetricsToken, err = ownSecret(filepath.Join(c.dataDir, "metrics.token")); err != nil {
 		return err
 	}
-	d.api.Metrics = telemetry.Handler(metricsToken)
 	if c.tlsCert != "" {
 		if d.api.TLS, err = server.TLSFromFiles(c.tlsCert, c.tlsKey, log); err != nil {
 			return err
 		}
 	}
-	encrypted := c.plaintext || d.api.TLS != nil
+	encrypted := c.behindTLSProxy || d.api.TLS != nil
 	if d.api.GRPC, err = listen("--grpc-addr", c.grpcAddr, encrypted); err != nil {
 		return err
 	}

@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 // storage is where a server keeps its state.
@@ -75,14 +76,15 @@ func (s *storage) secret(path string) (string, error) {
 // ownSecret is for a file that replicas need not share, and so each can write.
 func ownSecret(path string) (string, error) {
 	const shortest = 16
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data = []byte(rand.Text() + rand.Text() + "\n")
-		err = renameio.WriteFile(path, data, 0o600)
+	switch text, err := credential.ReadFile(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		text = rand.Text() + rand.Text()
+		return text, renameio.WriteFile(path, []byte(text+"\n"), 0o600)
+	case err != nil:
+		return "", fmt.Errorf("%s: %w; mend it, or delete it to have a new one made", path, err)
+	case len(text) < shortest:
+		return "", fmt.Errorf("%s has under %d characters, and could be guessed; delete it to have a new one made", path, shortest)
+	default:
+		return text, nil
 	}
-	text := strings.TrimSpace(string(data))
-	if err == nil && len(text) < shortest {
-		err = fmt.Errorf("%s has under %d characters, and could be guessed; delete it to have a new one made", path, shortest)
-	}
-	return text, err
 }

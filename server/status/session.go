@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/internal/credential"
 )
 
 const (
@@ -75,10 +76,7 @@ func (s *site) tokenOf(r *http.Request) string {
 			return token
 		}
 	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return ""
+	return credential.Bearer(r.Header.Get("Authorization"))
 }
 
 // gRPC carries nothing else in a header.
