@@ -12,7 +12,7 @@ import (
 func TestAFileIsReadAsEditorsSaveIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "token")
 	for saved, want := range map[string]string{
-		"abc": "abc", " abc\r\n": "abc", "\ufeffabc\n": "abc", "\xff\xfea\x00b\x00c\x00": "abc",
+		"abc": "abc", "\tabc\r\n": "abc", "\ufeffabc\n": "abc", "\xff\xfea\x00b\x00c\x00": "abc",
 		"\n": "", "abc\ndef": "",
 	} {
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
