@@ -106,9 +106,9 @@ func (s *session) explain(ctx context.Context, err error, reached bool) error {
 	case code == codes.Unauthenticated:
 		return reword(exitNoServer, "%s refused the token in %s; check --token-file", s.server, s.tokenFile)
 	case !reached && (code == codes.Unavailable || code == codes.DeadlineExceeded):
-		advice := "check --server; one that does not serve TLS needs --plaintext"
+		advice := "check that --server is its gRPC port; a private authority needs --ca-file, and a server with no TLS --plaintext"
 		if clients.IsLoopback(s.server) {
-			advice = startAdvice + ", or check --server"
+			advice = startAdvice + "\n  if one is running, check that --server is its gRPC port; if it serves TLS, give --ca-file or --tls"
 		}
 		return reword(exitNoServer, "no lbaas server answers at %s\n  %s\n  cause: %s", s.server, advice, st.Message())
 	case code == codes.DeadlineExceeded:

@@ -84,9 +84,14 @@ func input(cmd *cobra.Command) io.Reader {
 
 // oneArg is cobra.ExactArgs(1) with an error that names the argument.
 func oneArg(name string) cobra.PositionalArgs {
+	return someArgs(1, 1, "one argument, "+name)
+}
+
+// someArgs is cobra.RangeArgs with an error that names the arguments.
+func someArgs(least, most int, names string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return usagef("%s takes one argument, %s", cmd.Name(), name)
+		if len(args) < least || len(args) > most {
+			return usagef("%s takes %s", cmd.Name(), names)
 		}
 		return nil
 	}

@@ -14,7 +14,7 @@ func deleteCommand() *cobra.Command {
 		Short: "Drop claims; a load balancer goes with its last owner",
 		Example: `  lbaas delete shop/web --cluster blue --dry-run
   lbaas delete -f web.yaml --cluster blue`,
-		Args: cobra.MaximumNArgs(1),
+		Args: someArgs(0, 1, "one claim, as in blue/shop/web, or -f before each file"),
 	}
 	s := newSession(cmd)
 	flags, paths, dryRun := claimFlags(cmd, s), fileFlag(cmd), dryRunFlag(cmd)

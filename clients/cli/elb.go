@@ -15,7 +15,7 @@ import (
 const byName = "the one that has an ELB of that name"
 
 func elbCommand() *cobra.Command {
-	return group("elb", "Work on ELBs and NLBs by their names in AWS", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand(),
+	return group("elb", "Work on ELBs and NLBs by their names in AWS, which describe shows", unclaimedCommand(), shareCommand(), removeOwnerCommand(), deleteELBCommand(),
 		pauseCommand(), resumeCommand())
 }
 
@@ -62,7 +62,7 @@ func removeOwnerCommand() *cobra.Command {
 		Long: `Remove an owner that is known only from the ELB's tags: CLUSTER/NAMESPACE/NAME, or
 "external" for whoever made the ELB. Once none is left, lbaas manages all of the
 ELB, takes out the instances of no claim, and deletes it with its last claim.`,
-		Args: cobra.ExactArgs(2),
+		Args: someArgs(2, 2, "two arguments, ELB and OWNER"),
 	}
 	return elbEdit(cmd, func(ctx context.Context, s *session, args []string, vpc string, dryRun bool) (changed, error) {
 		return s.RemoveOwner(ctx, &lbaasv1.RemoveOwnerRequest{AwsName: args[0], Owner: args[1], Vpc: vpc, DryRun: dryRun})

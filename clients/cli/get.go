@@ -19,7 +19,7 @@ func getCommand() *cobra.Command {
 		Aliases: []string{"list"},
 		Short:   "List claims and their load balancers",
 		Long:    "List claims and their load balancers. A cluster, namespace or name that is left out matches all.",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    someArgs(0, 1, "at most one claim, as in blue/shop/web"),
 	}
 	s := newSession(cmd)
 	flags := claimFlags(cmd, s)

@@ -106,7 +106,7 @@ func (s *session) readToken() (string, error) {
 	advice := "check --token-file"
 	if s.tokenFile == "" {
 		if !clients.IsLoopback(s.server) {
-			return "", fmt.Errorf("--server %s is not a HOST:PORT on loopback, so it gets no local server's token; give --token-file", s.server)
+			return "", fmt.Errorf("--server %s is not a HOST:PORT on loopback, so it gets no local server's token; give --token-file, or correct the address", s.server)
 		}
 		s.tokenFile = TokenFile(s.dataDir)
 		advice = "a server writes it when it first starts\n  " + startAdvice + ", or give --data-dir, or --server and --token-file"

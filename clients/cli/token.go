@@ -24,7 +24,7 @@ func createTokenCommand() *cobra.Command {
 		Use:     "create (admin | read-only | cluster NAME)",
 		Short:   "Make a token, and print it this once",
 		Example: "  lbaas token create cluster blue > blue.token",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    someArgs(1, 2, "a role: admin, read-only, or cluster NAME"),
 		PreRunE: refuseDryRun,
 	}
 	s := newSession(cmd)
