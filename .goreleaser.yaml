@@ -19,7 +19,7 @@ builds:
 
 archives:
   - wrap_in_directory: true
-    files: [README.md, docs, examples, deploy, proto]
+    files: [README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples, deploy, proto]
 
 release:
   draft: true

@@ -199,7 +199,7 @@ func (s *simulation) drift() {
 		case 1:
 			lb.closePort(80)
 		case 2:
-			if open && port.targets != nil {
+			if open && len(port.targets) > 0 {
 				port.setInstances(nil, port.targets[0].Port)
 			}
 		case 3:

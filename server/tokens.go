@@ -21,8 +21,10 @@ func (s *service) CreateToken(ctx context.Context, req *lbaasv1.CreateTokenReque
 	switch _, registered := s.engine.Cluster(name); {
 	case req.GetRole() != admin && req.GetRole() != readOnly && req.GetRole() != cluster:
 		return nil, model.Problemf(model.Invalid, "role", "it is missing or unknown; give ROLE_ADMIN, ROLE_READ_ONLY or ROLE_CLUSTER")
-	case (req.GetRole() == cluster) != (name != ""):
-		return nil, model.Problemf(model.Invalid, "cluster", "a cluster's token needs one, and no other token can be held to one; change the role or the cluster")
+	case req.GetRole() == cluster && name == "":
+		return nil, model.Problemf(model.Invalid, "cluster", "is missing; name the cluster that the token is for")
+	case req.GetRole() != cluster && name != "":
+		return nil, model.Problemf(model.Invalid, "cluster", "only a token with the role cluster can be held to one; leave it out, or change the role")
 	case name != "" && !registered:
 		return nil, model.Problemf(model.NotFound, "cluster", "there is no cluster %.100q; register it first", name)
 	}

@@ -62,6 +62,7 @@ var meanings = map[string]meaning{
 
 	"CertificateNotFound":    {model.Conflict, "check the ARN and its region; a new certificate can take minutes to be usable"},
 	"InvalidGroup.Duplicate": {model.Conflict, "lbaas uses a group of that name only if it has the tag " + model.DeploymentTag + "; restore the tag, or delete the group"},
+	"InvalidVpcID.NotFound":  {model.Conflict, "check the id, the region and the account of the credentials"},
 	"AllocationIdNotFound":   {model.Conflict, "check the Elastic IP's id and its region"},
 	"OperationNotPermitted":  {model.Conflict, "if someone has turned on its deletion protection, lbaas leaves that to them"},
 	"InvalidSubnet":          {model.Conflict, "check that the VPC has an internet gateway and the subnets have free addresses"},
