@@ -78,7 +78,7 @@ func (sh shape) https(certificate string) shape {
 // onNLB returns what the claim that gives a Classic ELB this shape gives an NLB.
 func (sh shape) onNLB() shape {
 	front := map[string]string{"TCP": "TCP", "HTTP": "TCP", "SSL": "TLS", "HTTPS": "TLS"}
-	back := map[string]string{"TCP": "TCP", "HTTP": "TCP", "SSL": "TLS", "HTTPS": "TCP"} // as under cloud-provider-aws
+	back := map[string]string{"TCP": "TCP", "HTTP": "TCP", "SSL": "TLS", "HTTPS": "TLS"} // as certarn has it
 	sh.Listeners = maps.Clone(sh.Listeners)
 	for port, l := range sh.Listeners {
 		sh.Listeners[port] = listener{front[l.Front], back[l.Back], l.NodePort, l.Certificate, strings.Replace(l.TLSPolicy, defaultTLS, nlbTLS, 1)}

@@ -317,6 +317,7 @@ func TestAttributesAreReadInTurnsAndAllAreRepaired(t *testing.T) {
 		n := map[kind]int{classic: 45, nlb: 25}[k] // a target group counts too
 		f.ensureMany(n, web("blue").as(k))
 		f.restart()
+		f.advance(sweepInterval / 3) // a start reads every NLB, which would find the drift early
 		f.aws.Edit(func(s *sandbox.State) {
 			for _, lb := range liveLBs(*s) {
 				lb.setCrossZone(true)

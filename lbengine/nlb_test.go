@@ -322,6 +322,36 @@ func TestTrafficMovesOnlyToTargetsThatHaveWarmedUp(t *testing.T) {
 	}
 }
 
+func TestATargetFromJustBeforeARestartFollowsANewNodePort(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		c, few := web("blue").as(nlb), nodes("blue")[:2]
+		f.setNodes("blue", few...)
+		lb := f.ensure(c)
+		f.advance(sweepInterval / 2)
+		f.aws.SetReadLag(model.ReadLag / 2)
+		f.setNodes("blue", nodes("blue")...)
+		_, mend := f.strike(1, mishap{crash: true})
+		_, _ = f.engine.SetNodes(f.Context(), model.Caller{Key: model.ClaimKey{Cluster: "blue"}}, []model.Node{{InstanceID: few[0]}, {InstanceID: few[1]}})
+		mend()
+		f.restart()
+		f.ensure(c.ports(80, 31080))
+		equal(f, "node ports", f.live(lb).ports[80].nodePorts(nodes("blue")), []int32{31080})
+	})
+}
+
+func TestOldNodesOutlastARestartUntilNewOnesAreHealthy(t *testing.T) {
+	kindScenario(t, func(f *fixture, k kind) {
+		lb, fresh := f.ensure(web("blue").as(k)), f.aws.AddInstances("blue", 1)
+		f.aws.SetInstanceHealthy(fresh[0], false)
+		_, err := f.engine.StoreNodes(f.Context(), model.Caller{Key: model.ClaimKey{Cluster: "blue"}}, []model.Node{{InstanceID: fresh[0]}})
+		f.check(err)
+		f.advance(2 * model.ReadLag)
+		f.restart()
+		f.advance(2 * model.ReadLag)
+		equal(f, "instances", f.live(lb).ports[80].instances(), model.Union(nodes("blue"), fresh))
+	})
+}
+
 func TestAnEditDoesNotWaitForAWarmUp(t *testing.T) {
 	c := site("blue").as(nlb).tlsOn443(sandbox.Certificate)
 	for name, next := range map[string]claim{"a new backend protocol": c.with("backend-protocol", "ssl"), "new nodes": c.on(nodes("green")...)} {

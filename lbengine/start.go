@@ -47,7 +47,6 @@ func (b *balancer) resume(r reading) {
 	b.ELB, b.front = r.ELB, r.Front
 	b.roster = rosterOf(b.Party)
 	b.memory.trusted, b.memory.unsure, b.memory.blindAt = b.Settled && !b.Guest(), !b.Settled, r.began
-	if b.memory.outline = b.Agreed.NLB; !b.Settled {
-		b.memory.registeredAt = r.began // new instances may still be warming up
-	}
+	b.memory.outline = b.Agreed.NLB
+	b.memory.registeredAt = r.began // new instances may still be warming up
 }

@@ -158,6 +158,9 @@ func (p *pass) remember(ctx context.Context, footprint model.Footprint) error {
 	p.mu.Lock()
 	next := p.b.Party
 	next.Footprint, next.Rejections = p.latest(footprint), p.lastingRejections()
+	// A node change or a repair is no edit of the record. But an NLB's targets are seldom
+	// read, so one that a lagging read missed after a crash would keep its port for minutes.
+	next.Settled = next.Settled && !next.Agreed.NLB
 	p.ledger.save(p.b, next)
 	return p.unlock().Wait(ctx)
 }
