@@ -341,3 +341,20 @@ func TestAttributesThatCannotBeReadHideNoOtherDrift(t *testing.T) {
 		equal(f, "instances", f.elb(lb).Instances, nodes("blue"))
 	})
 }
+
+func TestAPortThatClosedUnderAnUnknownOwnerReopensThoughTheOthersDisagree(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		const stranger = "lbaas/owner/0123456789abcdef0123"
+		lb := f.ensure(shared("blue"))
+		f.ensure(shared("green"))
+		equal(f, "state", f.ensure(shared("green").with("connection-idle-timeout", "90")).State, held)
+		f.aws.Edit(func(s *sandbox.State) {
+			clear(s.ELBs[lb.AwsName].Listeners)
+			s.ELBs[lb.AwsName].Tags[stranger] = "red/shop/web"
+		})
+		f.sweep()
+		f.aws.Edit(func(s *sandbox.State) { delete(s.ELBs[lb.AwsName].Tags, stranger) })
+		f.sweep()
+		equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080"})
+	})
+}

@@ -41,8 +41,10 @@ func (p *pass) finish() {
 	if p.overtaken {
 		b.inbox.waiters, b.inbox.changes, waiters = append(waiters, b.inbox.waiters...), changes, nil
 	}
+	// A reading that lags shows a deleted NLB with its last owner's tag, as if that were a stranger's.
+	handedOver := b.Claims == nil && b.Leaving == nil && b.Guest() && (!b.Doomed || p.failures == nil)
 	switch {
-	case p.deleted && p.failures == nil, b.Claims == nil && b.Leaving == nil && b.Guest():
+	case p.deleted && p.failures == nil, handedOver:
 		b.Leaving, b.Doomed, waiters = nil, p.deleted, append(waiters, b.inbox.waiters...)
 		p.retire(b)
 	case b.problems != nil:

@@ -552,3 +552,20 @@ func TestAnNLBWithNoClaimIsDeletedWhole(t *testing.T) {
 		f.wantNothingLeft()
 	})
 }
+
+func TestATargetGroupGoesThoughADeletedNLBStillShowsAfterARestart(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		c := web("blue").as(nlb)
+		f.ensure(c)
+		f.advance(sweepInterval / 2)
+		f.aws.SetReadLag(model.ReadLag / 2)
+		mendDelete := f.aws.Inject(sandbox.Fault{Action: "DeleteTargetGroup", Code: "AccessDenied"})
+		f.delete(c)
+		mendReads := f.aws.Inject(sandbox.Fault{Action: "DescribeListeners", Code: "AccessDenied"})
+		f.restart()
+		mendDelete()
+		mendReads()
+		f.sweep()
+		f.wantNothingLeft()
+	})
+}

@@ -112,7 +112,7 @@ func (p Party) vote() Party {
 		if config.ShareTag != newest.ShareTag {
 			tag, config.ShareTag = p.Agreed.ShareTag, newest.ShareTag
 		}
-		sameRest, served = sameRest && config.Equal(newest), served || voter.Fits
+		sameRest, served = sameRest && config.Equal(newest), served || voter.Fits && p.Agreed.Listeners != nil
 	}
 	switch {
 	case sameRest, !served && p.Unagreed:
