@@ -93,7 +93,7 @@ func (v *visit) findLB(ctx context.Context) (bool, error) {
 		return false, err
 	case !reply.GetFound():
 		if v.responsible() && adoptionOf(v.svc) != lbaasv1.Adoption_ADOPTION_SKIPPED {
-			v.abandon(ctx, "lbaas finds no Classic ELB whose tags name this cluster and this Service; if it still exists, delete it by hand")
+			v.abandon(ctx, "lbaas finds no load balancer whose tags name this cluster and this Service; if it still exists, delete it by hand")
 		}
 		return false, nil
 	case !mayRetain(v.svc):
