@@ -15,7 +15,7 @@ func (p *pass) needsCertainty(d draft) bool {
 	if now.ELB, now.External = d.have.ELB, false; now.TagOnly() != nil {
 		return true // or an owner that has just left would keep the ELB for good
 	}
-	if p.changes == nil && p.forgetsUnseen(d) {
+	if (p.changes == nil || p.b.memory.unsure) && p.forgetsUnseen(d) {
 		return true
 	}
 	if p.wishes.Agreed.NLB && !d.have.ELB.Exists() {

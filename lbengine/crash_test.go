@@ -126,6 +126,39 @@ func strikeEachWrite(t *testing.T, operations map[string]operation) {
 	}
 }
 
+// The front group shows the tag and the ELB does not show at all, so the tag
+// seems gone once it is off the group.
+func TestATagOfACreateThatReadsDoNotShowYetIsStillRemoved(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		tagged := web("blue").with("additional-resource-tags", "env=prod")
+		mend := f.aws.Inject(sandbox.Fault{Action: "CreateLoadBalancer", Code: "AccessDenied"})
+		_, _ = f.try(tagged)
+		f.advance(model.ReadLag)
+		mend()
+		f.aws.SetReadLag(model.ReadLag / 2)
+		struck, mend := f.strike(1, mishap{afterEffect: true, crash: true})
+		_, _ = f.try(tagged)
+		equal(f, "the create was struck", struck(), true)
+		mend()
+
+		mend = f.failOwnReads()
+		f.restart()
+		edited := web("blue").ports(443, 30443)
+		_, _ = f.try(edited)
+		mend()
+		_, _ = f.try(edited)
+		f.sweep()
+		equal(f, "the tag", f.elb(f.describe(edited)).Tags["env"], "")
+	})
+}
+
+// failOwnReads keeps workers from reading their ELBs, but not the sweep.
+func (f *fixture) failOwnReads() (mend func()) {
+	return f.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Code: "AccessDenied", Match: func(c sandbox.Call) bool {
+		return c.Params.Has("LoadBalancerNames.member.1")
+	}})
+}
+
 func TestAnHourWithoutAWS(t *testing.T) {
 	kindScenario(t, func(f *fixture, k kind) {
 		const lbs = 10

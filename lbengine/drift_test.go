@@ -272,9 +272,7 @@ func TestAWriteThatReadsDoNotShowYetIsStillUndone(t *testing.T) {
 
 				// With green's tag still showing, the worker reads for itself. As that
 				// fails, it has not waited the lag out when the edits arrive.
-				mend := f.aws.Inject(sandbox.Fault{Action: "DescribeLoadBalancers", Code: "AccessDenied", Match: func(c sandbox.Call) bool {
-					return c.Params.Has("LoadBalancerNames.member.1")
-				}})
+				mend := f.failOwnReads()
 				f.restart()
 				op.undo(f)
 				_, _ = f.try(green)

@@ -1,8 +1,10 @@
 package lbengine_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -11,21 +13,42 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
+	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
 
-var seeds = flag.Int("seeds", 10, "how many histories to try for each kind")
+var (
+	seeds     = flag.Uint64("seeds", 0, "how many seeds each random test tries, in place of its few")
+	firstSeed = flag.Uint64("first-seed", 0, "the seed to begin with")
+)
+
+func seedsToTry(few uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for i := range cmp.Or(*seeds, few) {
+			if !yield(*firstSeed + i) {
+				return
+			}
+		}
+	}
+}
 
 // After any history, AWS is as a fresh create of the final claims would have it,
 // a repeat writes nothing, and deleting everything leaves nothing.
-func TestHistoryLeavesNoTrace(t *testing.T) { eachKind(t, testHistories) }
+func TestHistoryLeavesNoTrace(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) { testHistories(t, k, false) })
+}
 
-func testHistories(t *testing.T, k kind) {
-	for seed := range uint64(*seeds) {
+// The same holds if changes break off half-way, and the next ones build on the ruins.
+func TestHistoryWithMishapsLeavesNoTrace(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) { testHistories(t, k, true) })
+}
+
+func testHistories(t *testing.T, k kind, unlucky bool) {
+	for seed := range seedsToTry(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				h := history{fixture: f, kind: k, Rand: rand.New(rand.NewPCG(seed, 0)), claims: map[model.ClaimKey]claim{}}
+				h := history{fixture: f, kind: k, unlucky: unlucky, Rand: rand.New(rand.NewPCG(seed, 0)), claims: map[model.ClaimKey]claim{}}
 				extras := addExtras(f.aws)
 				if seed%2 == 1 {
 					f.aws.SetLatency(30 * time.Millisecond)
@@ -40,6 +63,9 @@ func testHistories(t *testing.T, k kind) {
 				final := model.Map(slices.SortedFunc(maps.Keys(h.claims), model.ClaimKey.Compare), func(k model.ClaimKey) claim { return h.claims[k] })
 				f.sweep()
 				f.sweep()
+				if unlucky {
+					f.advance(7 * time.Minute) // retries have backed off
+				}
 
 				fresh := newFixture(f.T, newSandbox(f.T), "lbaas")
 				addExtras(fresh.aws)
@@ -86,7 +112,8 @@ func addExtras(aws *sandbox.Sandbox) (x extras) {
 type history struct {
 	*fixture
 	*rand.Rand
-	kind kind
+	kind    kind
+	unlucky bool
 
 	claims map[model.ClaimKey]claim
 	nodes  map[string][]string
@@ -107,9 +134,16 @@ func (h *history) step(x extras) {
 			h.nodes = map[string][]string{}
 		}
 		h.nodes[cluster] = model.Map(h.Perm(3)[:1+h.IntN(3)], func(i int) string { return sandbox.Nodes(cluster)[i] })
-		h.setNodes(cluster, h.nodes[cluster]...)
+		list := model.Map(h.nodes[cluster], func(id string) model.Node { return model.Node{InstanceID: id} })
+		h.call(func() (bool, error) {
+			reply, err := h.engine.SetNodes(h.Context(), model.Caller{Key: model.ClaimKey{Cluster: cluster}}, list)
+			return reply != nil, err
+		})
 	case 3, 4:
-		h.delete(c)
+		h.call(func() (bool, error) {
+			_, err := h.engine.Delete(h.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+			return !h.life.over.Load(), err
+		})
 		delete(h.claims, c.key())
 	default:
 		c = h.configure(c, x)
@@ -131,8 +165,36 @@ func (h *history) step(x extras) {
 					}
 				})
 			}
-			h.ensure(own)
+			h.call(func() (bool, error) {
+				reply, err := h.try(own)
+				return reply != nil, err
+			})
 			h.claims[own.key()] = own
+		}
+	}
+}
+
+// call makes a call that must succeed, unless the history is unlucky. Then one of
+// its writes may go wrong, and it is made again only if it may not have been stored.
+func (h *history) call(do func() (stored bool, _ error)) {
+	h.Helper()
+	if !h.unlucky {
+		_, err := do()
+		h.check(err)
+		return
+	}
+	_, mend := h.strike(1+h.IntN(16), mishap{afterEffect: h.IntN(2) == 0, crash: h.IntN(2) == 0})
+	stored, _ := do()
+	var err error
+	mend()
+	if h.life.over.Load() {
+		h.restart()
+	}
+	for tries := 0; !stored; tries++ {
+		if stored, err = do(); !stored && (model.KindOf(err) != model.Unavailable || tries == 10) {
+			h.check(err)
+		} else if !stored {
+			h.advance(10 * time.Second) // a name is not free until its last NLB has gone
 		}
 	}
 }

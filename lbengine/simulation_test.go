@@ -2,7 +2,6 @@ package lbengine_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -24,21 +23,16 @@ import (
 	"github.com/lbaas-project/lbaas/store"
 )
 
-var (
-	simulations     = flag.Int("simulations", 15, "how many seeds to simulate for each kind")
-	firstSimulation = flag.Int("first-simulation", 0, "the seed to begin with")
-)
-
 // Three clusters work at once on a shared LB and on their own, under throttling,
 // read lag, faults, drift, restarts and crashes. The promises are checked after
 // every write to AWS and to the store, and in the end all must converge.
 func TestSimulation(t *testing.T) { eachKind(t, simulate) }
 
 func simulate(t *testing.T, k kind) {
-	for seed := *firstSimulation; seed < *firstSimulation+*simulations; seed++ {
+	for seed := range seedsToTry(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				s := newSimulation(f, k, rand.New(rand.NewPCG(uint64(seed), 1)))
+				s := newSimulation(f, k, rand.New(rand.NewPCG(seed, 1)))
 				for range 12 {
 					s.round()
 				}
