@@ -2,6 +2,7 @@ package lbengine_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -16,13 +17,19 @@ import (
 // mishap is what goes wrong at one write.
 type mishap struct{ afterEffect, crash bool }
 
+func randomMishap(r *rand.Rand) mishap { return mishap{r.IntN(2) == 0, r.IntN(2) == 0} }
+
 // strike has the nth write from now on go wrong. Unless the engine crashes there,
 // the SDK's own retries of it go wrong as well. It returns whether the write came.
 func (f *fixture) strike(n int, m mishap) (struck func() bool, mend func()) {
+	return f.strikeIn(f.aws, n, m)
+}
+
+func (f *fixture) strikeIn(scope *sandbox.Sandbox, n int, m mishap) (struck func() bool, mend func()) {
 	var writes atomic.Int64
 	var action atomic.Pointer[string]
 	life := f.life
-	mend = f.aws.Inject(sandbox.Fault{AfterEffect: m.afterEffect, Match: func(c sandbox.Call) bool {
+	mend = scope.Inject(sandbox.Fault{AfterEffect: m.afterEffect, Match: func(c sandbox.Call) bool {
 		if c.Write && writes.Add(1) == int64(n) {
 			action.Store(&c.Action)
 			life.over.Store(m.crash)

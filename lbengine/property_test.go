@@ -183,7 +183,7 @@ func (h *history) call(do func() (stored bool, _ error)) {
 		h.check(err)
 		return
 	}
-	_, mend := h.strike(1+h.IntN(16), mishap{afterEffect: h.IntN(2) == 0, crash: h.IntN(2) == 0})
+	_, mend := h.strike(1+h.IntN(16), randomMishap(h.Rand))
 	stored, _ := do()
 	var err error
 	mend()

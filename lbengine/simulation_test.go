@@ -86,14 +86,19 @@ func newSimulation(f *fixture, k kind, r *rand.Rand) *simulation {
 	f.aws.AddRecord(sandbox.ZoneID, sandbox.Record{Name: "taken.example.com", Type: "A", TTL: 60, Values: []string{"192.0.2.9"}})
 	s.seeded = f.aws.State()
 
-	f.aws.SetLatency(time.Duration(r.IntN(200)) * time.Millisecond)
-	f.aws.SetReadLag(time.Duration(r.IntN(5)) * time.Second)
-	f.aws.SetGroupHold(time.Duration(r.IntN(60)) * time.Second)
-	f.aws.SetWarmUp(time.Duration(r.IntN(2)) * 30 * time.Second)
-	f.aws.SetThrottling(true)
+	upset(f.aws, r)
 	f.aws.OnCall(s.checkAWS)
 	f.committed = s.checkStore
 	return s
+}
+
+// upset makes AWS slow in each way that it can be.
+func upset(aws *sandbox.Sandbox, r *rand.Rand) {
+	aws.SetLatency(time.Duration(r.IntN(200)) * time.Millisecond)
+	aws.SetReadLag(time.Duration(r.IntN(5)) * time.Second)
+	aws.SetGroupHold(time.Duration(r.IntN(60)) * time.Second)
+	aws.SetWarmUp(time.Duration(r.IntN(2)) * 30 * time.Second)
+	aws.SetThrottling(true)
 }
 
 // round has each cluster make one call, all at once, while something goes wrong.
@@ -101,22 +106,33 @@ func (s *simulation) round() {
 	mend := func() {}
 	switch s.IntN(6) {
 	case 0, 1:
-		_, mend = s.strike(1+s.IntN(6), mishap{afterEffect: s.IntN(2) == 0, crash: s.IntN(2) == 0})
+		_, mend = s.strike(1+s.IntN(6), randomMishap(s.Rand))
 	case 2:
 		mend = s.aws.Inject(sandbox.Fault{Action: pick(s.Rand, "DescribeLoadBalancers", "DescribeTags", "DescribeSecurityGroups", "ListResourceRecordSets")})
 	case 3:
 		s.drift()
 	}
-	calls := model.Map(simulatedClusters, s.nextCall)
-	together(len(calls), func(i int) {
-		ctx, cancel := context.WithTimeout(s.Context(), 2*time.Minute)
-		defer cancel()
-		calls[i](ctx)
-	})
-	if mend(); s.life.over.Load() || s.IntN(8) == 0 {
-		s.restart()
+	s.playRound(s.Rand, model.Map(simulatedClusters, s.nextCall), mend)
+}
+
+// playRound makes the calls at about the same time. Then it mends what was broken
+// for them, restarts the engine if it crashed or now and then, and lets time pass.
+func (f *fixture) playRound(r *rand.Rand, calls []func(context.Context), mend func()) {
+	var running sync.WaitGroup
+	for _, call := range calls {
+		delay := time.Duration(r.IntN(300)) * time.Millisecond
+		running.Go(func() {
+			ctx, cancel := context.WithTimeout(f.Context(), 2*time.Minute)
+			defer cancel()
+			<-time.After(delay)
+			call(ctx)
+		})
 	}
-	s.advance(pick(s.Rand, 0, 0, time.Second, 15*time.Second, sweepInterval))
+	running.Wait()
+	if mend(); f.life.over.Load() || r.IntN(8) == 0 {
+		f.restart()
+	}
+	f.advance(pick(r, 0, 0, time.Second, 15*time.Second, sweepInterval))
 }
 
 func (s *simulation) claimOf(cluster, service string, nodePort int32) claim {
@@ -132,12 +148,10 @@ func (s *simulation) claimOf(cluster, service string, nodePort int32) claim {
 
 func (s *simulation) nextCall(cluster string) func(context.Context) {
 	c := s.claimOf(cluster, pick(s.Rand, "own", "shared", "shared", "shared"), pick(s.Rand, int32(30080), 30080, 30080, 31080, 32080))
-	delay := time.Duration(s.IntN(300)) * time.Millisecond
 	switch s.IntN(8) {
 	case 0, 1:
 		ids := model.Union(model.Map(s.Perm(3)[:1+s.IntN(3)], func(i int) string { return s.fleet[cluster][i] }))
 		return func(ctx context.Context) {
-			<-time.After(delay)
 			s.locked(func() { s.nodes[cluster] = nil })
 			list := model.Map(ids, func(id string) model.Node { return model.Node{InstanceID: id} })
 			if _, err := s.engine.SetNodes(ctx, model.Caller{Key: model.ClaimKey{Cluster: cluster}}, list); err == nil {
@@ -146,7 +160,6 @@ func (s *simulation) nextCall(cluster string) func(context.Context) {
 		}
 	case 2, 3:
 		return func(ctx context.Context) {
-			<-time.After(delay)
 			s.locked(func() { delete(s.promised, c.key()) })
 			_, _ = s.engine.Delete(ctx, lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
 		}
@@ -159,7 +172,6 @@ func (s *simulation) nextCall(cluster string) func(context.Context) {
 		}
 	}
 	return func(ctx context.Context) {
-		<-time.After(delay)
 		s.locked(func() { delete(s.promised, c.key()) })
 		if reply, err := s.tryWithin(ctx, c); err == nil {
 			backend := lbaasv1.Protocol_PROTOCOL_TCP
