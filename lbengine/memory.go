@@ -88,7 +88,7 @@ func (m *memory) unsettled(readAt time.Time) []write {
 
 func (m *memory) wrote(change model.Change, repair bool) {
 	change.Apply(&m.seen)
-	m.writes = append(m.writes, write{change, time.Now()})
+	m.writes = append(m.writes, write{withoutRelief(change), time.Now()})
 	switch change.(type) {
 	case model.Register, model.RegisterTargets:
 		m.registeredAt = time.Now()
@@ -102,6 +102,20 @@ func (m *memory) wrote(change model.Change, repair bool) {
 		m.repairs[change.Summary()]++
 		m.repairedAt = time.Now()
 	}
+}
+
+// withoutRelief lets go of the list of all that stay, which a large cluster would
+// otherwise keep for each LB and each node that left, until the next sweep.
+func withoutRelief(change model.Change) model.Change {
+	switch c := change.(type) {
+	case model.Deregister:
+		c.Relief = nil
+		return c
+	case model.DeregisterTargets:
+		c.Relief = nil
+		return c
+	}
+	return change
 }
 
 // doubt notes that AWS may have had a write that lbaas does not know of.
