@@ -23,8 +23,8 @@ import (
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 )
 
-// maxReply has room for the largest page: 1,000 LBs with 1,000 instances each
-// are over 20 MB, where gRPC's default stops at 4.
+// maxReply has room for the lists that have no pages, such as that of all ELBs
+// after a lost store, where gRPC's default stops at 4 MiB.
 const maxReply = 128 << 20
 
 // Client calls one lbaas server. It is safe for concurrent use.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
 	"github.com/lbaas-project/lbaas/lbengine"
@@ -15,6 +16,10 @@ import (
 )
 
 const defaultPageSize, maxPageSize = 500, 1000
+
+// pageBytes ends a page early, since gRPC clients refuse more than 4 MiB by
+// default, and an LB with 1,000 instances takes over 20 KB.
+const pageBytes = 1 << 20
 
 func (s *service) EnsureLB(ctx context.Context, req *lbaasv1.EnsureLBRequest) (*lbaasv1.EnsureLBResponse, error) {
 	request, warnings, err := s.engine.Compile(ctx, req)
@@ -103,12 +108,14 @@ func (s *service) ListLBs(ctx context.Context, req *lbaasv1.ListLBsRequest) (*lb
 		size = defaultPageSize
 	}
 	lbs, more := s.engine.List(cluster, after, size)
-	for _, lb := range lbs {
-		s.show(model.Caller{Key: keyOf(lb), Confined: confined(ctx)}, lb)
+	n := 0
+	for room := pageBytes; n < len(lbs) && room > 0; n++ {
+		s.show(model.Caller{Key: keyOf(lbs[n]), Confined: confined(ctx)}, lbs[n])
+		room -= proto.Size(lbs[n])
 	}
-	reply := &lbaasv1.ListLBsResponse{Lbs: lbs}
-	if more {
-		reply.NextPageToken = pageToken(keyOf(lbs[len(lbs)-1]))
+	reply := &lbaasv1.ListLBsResponse{Lbs: lbs[:n]}
+	if more || n < len(lbs) {
+		reply.NextPageToken = pageToken(keyOf(lbs[n-1]))
 	}
 	return reply, nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lbaas-project/lbaas/lbengine/model"
+
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
@@ -108,5 +110,34 @@ func TestAWatcherThatTakesNothingBlocksNobody(t *testing.T) {
 	}
 	if events >= 100 {
 		t.Errorf("the watcher got %d events, so it was never behind", events)
+	}
+}
+
+func TestEveryPageFitsADefaultGRPCClient(t *testing.T) {
+	f := start(t)
+	// Each owner of a load balancer lists all its instances: 5 MB in all.
+	const lbs, owners = 11, 20
+	instances := f.aws.AddInstances("blue", 1000)
+	var want, got []string
+	for i := range lbs * owners {
+		req := web(fmt.Sprintf("web-%03d", i))
+		req.Annotations = map[string]string{"service.beta.kubernetes.io/load-balancer-secret": fmt.Sprint("a-long-secret-", i/owners)}
+		if i%owners == 0 {
+			req.InstanceIds = instances
+		}
+		_, err := f.client.EnsureLB(t.Context(), req)
+		f.check(err)
+		want = append(want, req.Name)
+	}
+	for req := (&lbaasv1.ListLBsRequest{}); ; {
+		page, err := f.client.ListLBs(t.Context(), req, grpc.MaxCallRecvMsgSize(4<<20))
+		f.check(err)
+		got = append(got, model.Map(page.Lbs, (*lbaasv1.LB).GetName)...)
+		if req.PageToken = page.NextPageToken; req.PageToken == "" {
+			break
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the pages hold %v", got)
 	}
 }

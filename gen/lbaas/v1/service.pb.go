@@ -1205,7 +1205,8 @@ type ListLBsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Default: all clusters.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// At most 1000. Default: 500.
+	// At most 1000. Default: 500. A page also ends once it holds 1 MiB, so a short
+	// one need not be the last.
 	PageSize      int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
