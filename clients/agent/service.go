@@ -2,7 +2,6 @@ package agent
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -80,18 +79,6 @@ func contested(svc *corev1.Service, defaultClass bool) bool {
 func mayRetain(svc *corev1.Service) bool {
 	value, set := svc.Annotations[retainKey]
 	return set && !strings.EqualFold(strings.TrimSpace(value), "false")
-}
-
-// unknownKeys warns of annotations that look like ours. A slip in the name of
-// the Secret's key would otherwise give a Service an ELB of its own, silently.
-func unknownKeys(svc *corev1.Service) (warnings []string) {
-	known := []string{adoptKey, retainKey, secretNameKey, secretKeyKey, "lbaas/dns-routing", "lbaas/dns-weight"}
-	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
-		if strings.HasPrefix(key, "lbaas/") && !slices.Contains(known, key) {
-			warnings = append(warnings, fmt.Sprintf("%s is ignored; lbaas knows %s", key, strings.Join(known, ", ")))
-		}
-	}
-	return warnings
 }
 
 // claimOf maps a Service to its request.

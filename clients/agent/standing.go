@@ -69,7 +69,7 @@ func (v *visit) standing(advice string) standing {
 		s.warnings = append(s.warnings, fmt.Sprintf("if cloud-provider-aws is running, it manages this load balancer as well, and undoes lbaas's changes; "+
 			"annotate the Service with %s: external, or if that controller is off, run the agent with --default-class", typeKey))
 	}
-	s.warnings = slices.Concat(unknownKeys(v.svc), verdict.warnings, s.warnings)
+	s.warnings = slices.Concat(verdict.warnings, s.warnings)
 	return s
 }
 

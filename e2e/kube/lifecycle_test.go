@@ -39,7 +39,7 @@ func TestServiceFromCreateToDelete(t *testing.T) {
 
 	c.edit("web", annotate(awsPrefix+"connection-idle-timout", "90"), annotate("lbaas/secretname", "x"))
 	c.awaitCondition("web", "lbaas/Warning", "Warnings", "connection-idle-timout", "lbaas/secretname")
-	if described := c.kubectl("", "describe", "service", "web"); !hasAll(described, []string{address, "lbaas/secretname is ignored"}) {
+	if described := c.kubectl("", "describe", "service", "web"); !hasAll(described, []string{address, "lbaas/secretname: has no effect"}) {
 		t.Errorf("kubectl describe lacks the address or the warning:\n%s", described)
 	}
 

@@ -38,6 +38,8 @@ var foreignKeys = map[string]harm{
 	awsPrefix + "source-nat-ipv6-prefixes":                 harmless,
 }
 
+const unknownKey = "has no effect, as it is not a known key (the nearest one is %s)"
+
 // reportIgnored reports a key that lbaas does not honour, unless it is another
 // program's. The value is never shown: it may be a secret under a misspelt key.
 func (c *compiler) reportIgnored(key string) {
@@ -52,8 +54,10 @@ func (c *compiler) reportIgnored(key string) {
 	switch nearest, exposes := intendedKey(key); {
 	case exposes:
 		c.at(displayKey(key)).errorf("is not a known key, and ignoring it could expose traffic; correct or remove it (the nearest known key is %s)", nearest)
+	case inOwnDomain(key):
+		c.reportOwn(key)
 	case nearest != "":
-		c.at(displayKey(key)).warnf("has no effect, as it is not a known key (the nearest one is %s)", nearest)
+		c.at(displayKey(key)).warnf(unknownKey, nearest)
 	}
 }
 

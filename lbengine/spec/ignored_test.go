@@ -61,10 +61,25 @@ func TestOtherIgnoredKeysAreWarnedOf(t *testing.T) {
 		k8s + "loadbalancer-secret":        k8s + "load-balancer-secret",
 		aws + "listener-attributes.TCP-80": "for aws-load-balancer-controller",
 		k8s + "actions.TCP-80":             "for aws-load-balancer-controller",
+
+		"lbaas/retian":            "lbaas/retain",
+		"LBaaS/Retain":            "lbaas/retain",
+		"lbaas.io/dns-weight":     "lbaas/dns-weight",
+		k8s + "lbaas/dns-routing": "lbaas/dns-routing",
+		"lbaas/secretname":        "lbaas/secret-name",
 	} {
 		cases[key] = accepted{claim: noted(key, "x"), warns: says{key: phrase}}
 	}
 	testAccepted(t, cases)
+}
+
+func TestAKubernetesSecretNeedsTheAgent(t *testing.T) {
+	const name, key = "lbaas/secret-name", "lbaas/secret-key"
+	testRefused(t, map[string]refused{name: badValue(name, "share", "only the agent"), key: badValue(key, "k", "only the agent")})
+	testAccepted(t, map[string]accepted{"from the agent": {claim: claim{
+		`"settings": {"secret": "` + theSecret + `"}`,
+		notes{name: "share", key: "k", "lbaas/adopt": "true", "lbaas/moving-health-check-port": "30099"},
+	}}})
 }
 
 func TestOtherProgramsKeysAreIgnoredSilently(t *testing.T) {
@@ -75,7 +90,7 @@ func TestOtherProgramsKeysAreIgnoredSilently(t *testing.T) {
 		"alb.ingress.kubernetes.io/scheme", "alb.ingress.kubernetes.io/load-balancer-name",
 		"cloud.google.com/load-balancer-type", "load-balancer.hetzner.cloud/hostname", "service.kubernetes.io/topology-mode",
 		k8s + "azure-load-balancer-internal", k8s + "oci-load-balancer-ssl-ports", k8s + "do-loadbalancer-hostname",
-		k8s + "do-loadbalancer-healthcheck-path", k8s + "openstack-internal-load-balancer",
+		k8s + "do-loadbalancer-healthcheck-path", k8s + "openstack-internal-load-balancer", "openstack.org/kuryr-lbaas-spec",
 	} {
 		cases[key] = accepted{claim: noted(key, "true")}
 	}
