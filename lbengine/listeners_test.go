@@ -231,6 +231,26 @@ func TestAListenerIsPutBackEvenIfItsReplacementFirstFailsInPassing(t *testing.T)
 	})
 }
 
+// Neither new listener can be added while the other old one is there.
+func TestPortsThatSwapNodePortsAndDropTLSOutlastAPassingFailure(t *testing.T) {
+	for action, closes := range map[string]bool{"SetLoadBalancerPoliciesForBackendServer": false, "DeleteLoadBalancerListeners": true} {
+		t.Run(action, func(t *testing.T) {
+			scenario(t, func(f *fixture) {
+				lb := f.ensure(web("blue").ports(80, 30443, 443, 30080).with("certarn", "ssl="+sandbox.Certificate, "proxy-protocol", "*"))
+				mend := f.aws.Inject(sandbox.Fault{Action: action, Match: func(c sandbox.Call) bool {
+					return c.Params.Get("InstancePort") == "30443" || c.Params.Get("LoadBalancerPorts.member.1") == "443"
+				}})
+				swapped := web("blue").ports(80, 30080, 443, 30443)
+				f.unfulfilled(swapped, model.Unavailable)
+				equal(f, "a port is closed meanwhile", len(f.elb(lb).Listeners) < 2, closes)
+				mend()
+				f.sweep()
+				equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080", "TCP:443>TCP:30443"})
+			})
+		})
+	}
+}
+
 func TestAPortDoesNotStayClosedBehindOtherLBsWork(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		f.ensureMany(30, web("blue"))

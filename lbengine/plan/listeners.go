@@ -62,6 +62,15 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 	// port for a moment. All that could fail is done before that.
 	policy := p.tlsPolicy(want)
 	proofs := proofs{planner: p, want: want, live: live, steps: map[string]Steps{}}
+	readyFor := func(l model.Listener) Steps {
+		return slices.Concat(evicted, proxied[l.NodePort], policy.readyFor(l), proofs.of(l))
+	}
+	// A port whose new listener must wait for another's old one to go would stay
+	// closed if that were held up, so then they all go or none does.
+	var allReady Steps
+	if replacements := replacing(live, want); slices.ContainsFunc(replacements, func(l model.Listener) bool { return clashes(l, live) }) {
+		allReady = slices.Concat(model.Map(replacements, readyFor)...)
+	}
 	var additions []Step
 	for _, l := range want {
 		add := Step{Change: model.AddListener{Listener: l}}
@@ -73,7 +82,7 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 				add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}
 			}
 		case needsReplacing(old, l):
-			add.Needs = remove(old, evicted, proxied[l.NodePort], policy.readyFor(l), proofs.of(l))
+			add.Needs = remove(old, readyFor(l), allReady)
 			add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}
 		default:
 			p.swapCertificate(old, l)
@@ -84,8 +93,9 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 	added := map[int32]Steps{} // by port
 	for _, add := range additions {
 		l := add.Change.(model.AddListener).Listener
-		// Listeners on one node port must agree on TLS to it, even in passing.
-		add.After = removed[l.NodePort]
+		if add.After = removed[l.NodePort]; clashes(l, live) {
+			add.Needs = slices.Concat(add.Needs, add.After) // or AWS would refuse it, seemingly for good
+		}
 		added[l.Port] = p.addStep(add)
 		if add.IfRefused[0].Lasting {
 			wired = append(wired, added[l.Port]...)
@@ -109,6 +119,22 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 
 func needsReplacing(old, l model.Listener) bool {
 	return old.Protocol != l.Protocol || old.BackendProtocol != l.BackendProtocol || old.NodePort != l.NodePort
+}
+
+// replacing returns the wanted listeners that take the place of a live one.
+func replacing(live, want []model.Listener) []model.Listener {
+	return model.Filter(want, func(l model.Listener) bool {
+		old, exists := model.ListenerOn(live, l.Port)
+		return exists && needsReplacing(old, l)
+	})
+}
+
+// clashes reports whether another port's listener is in the way of one. Those on
+// one node port must agree on TLS to it, even in passing.
+func clashes(l model.Listener, live []model.Listener) bool {
+	return slices.ContainsFunc(live, func(other model.Listener) bool {
+		return other.Port != l.Port && other.NodePort == l.NodePort && other.BackendProtocol.Secure() != l.BackendProtocol.Secure()
+	})
 }
 
 func nodePorts(listeners []model.Listener) []int32 {
