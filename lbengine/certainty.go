@@ -15,11 +15,15 @@ func (p *pass) needsCertainty(d draft) bool {
 	if now.ELB, now.External = d.have.ELB, false; now.TagOnly() != nil {
 		return true // or an owner that has just left would keep the ELB for good
 	}
+	// Mostly a pass forgets just what it has removed, but not if a write is in doubt.
 	if (p.changes == nil || p.b.memory.unsure) && p.forgetsUnseen(d) {
 		return true
 	}
 	if p.wishes.Agreed.NLB && !d.have.ELB.Exists() {
 		return true // one that is not seen cannot be deleted, and its name may have had another
+	}
+	if p.wishes.Agreed.NLB && p.changes == nil && p.wishes.Footprint.Addresses == nil {
+		return true // one that is seen for the first time may be that other, deleted since
 	}
 	if p.b.memory.unsure {
 		return d.Steps == nil

@@ -185,17 +185,18 @@ func (h *history) call(do func() (stored bool, _ error)) {
 	}
 	_, mend := h.strike(1+h.IntN(16), randomMishap(h.Rand))
 	stored, _ := do()
-	var err error
-	mend()
-	if h.life.over.Load() {
+	if mend(); h.life.over.Load() {
 		h.restart()
 	}
 	for tries := 0; !stored; tries++ {
-		if stored, err = do(); !stored && (model.KindOf(err) != model.Unavailable || tries == 10) {
-			h.check(err)
-		} else if !stored {
-			h.advance(10 * time.Second) // a name is not free until its last NLB has gone
+		var err error
+		if stored, err = do(); stored {
+			return
 		}
+		if model.KindOf(err) != model.Unavailable || tries == 10 {
+			h.Fatal(err)
+		}
+		h.advance(10 * time.Second) // a name is not free until its last NLB has gone
 	}
 }
 
