@@ -54,10 +54,10 @@ func (c *compiler) reportIgnored(key string) {
 	switch nearest, exposes := intendedKey(key); {
 	case exposes:
 		c.at(displayKey(key)).errorf("is not a known key, and ignoring it could expose traffic; correct or remove it (the nearest known key is %s)", nearest)
-	case inOwnDomain(key):
-		c.reportOwn(key)
 	case nearest != "":
 		c.at(displayKey(key)).warnf(unknownKey, nearest)
+	case inOwnDomain(key):
+		c.reportOwn(key)
 	}
 }
 

@@ -62,11 +62,13 @@ func TestOtherIgnoredKeysAreWarnedOf(t *testing.T) {
 		aws + "listener-attributes.TCP-80": "for aws-load-balancer-controller",
 		k8s + "actions.TCP-80":             "for aws-load-balancer-controller",
 
-		"lbaas/retian":            "lbaas/retain",
-		"LBaaS/Retain":            "lbaas/retain",
-		"lbaas.io/dns-weight":     "lbaas/dns-weight",
-		k8s + "lbaas/dns-routing": "lbaas/dns-routing",
-		"lbaas/secretname":        "lbaas/secret-name",
+		"lbaas/load-balancer-secret": k8s + "load-balancer-secret",
+		"lbaas/hostname":             k8s + "hostname",
+		"lbaas/retian":               "lbaas/retain",
+		"LBaaS/Retain":               "lbaas/retain",
+		"lbaas.io/dns-weight":        "lbaas/dns-weight",
+		k8s + "lbaas/dns-routing":    "lbaas/dns-routing",
+		"lbaas/secretname":           "lbaas/secret-name",
 	} {
 		cases[key] = accepted{claim: noted(key, "x"), warns: says{key: phrase}}
 	}
@@ -90,7 +92,7 @@ func TestOtherProgramsKeysAreIgnoredSilently(t *testing.T) {
 		"alb.ingress.kubernetes.io/scheme", "alb.ingress.kubernetes.io/load-balancer-name",
 		"cloud.google.com/load-balancer-type", "load-balancer.hetzner.cloud/hostname", "service.kubernetes.io/topology-mode",
 		k8s + "azure-load-balancer-internal", k8s + "oci-load-balancer-ssl-ports", k8s + "do-loadbalancer-hostname",
-		k8s + "do-loadbalancer-healthcheck-path", k8s + "openstack-internal-load-balancer", "openstack.org/kuryr-lbaas-spec",
+		k8s + "do-loadbalancer-healthcheck-path", k8s + "openstack-internal-load-balancer", "openstack.org/kuryr-lbaas-spec", "lbaas.example.com/team",
 	} {
 		cases[key] = accepted{claim: noted(key, "true")}
 	}
