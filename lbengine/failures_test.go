@@ -1,6 +1,7 @@
 package lbengine_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -187,5 +189,24 @@ func TestNoClaimIsTakenUntilAWSHasBeenRead(t *testing.T) {
 		allow()
 		<-f.engine.Started()
 		f.ensure(web("blue"))
+	})
+}
+
+// One failure leaves a write in doubt, and the other has the pass read again.
+func TestACallerHearsOfFailuresThatKeepAPassStartingOver(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.ensure(shared("blue"))
+		lb := f.ensure(shared("green"))
+		f.aws.Edit(func(s *sandbox.State) {
+			s.ELBs[lb.AwsName].Attributes.IdleTimeout, s.ELBs[lb.AwsName].HealthCheck.Interval = 77, 77
+		})
+		f.deny("ModifyLoadBalancerAttributes", "InternalFailure")
+		f.deny("ConfigureHealthCheck", "LoadBalancerNotFound")
+		f.sweep()
+		ctx, cancel := context.WithTimeout(f.Context(), 20*time.Minute)
+		defer cancel()
+		_, err := f.engine.Delete(ctx, lbengine.Deletion{Caller: model.Caller{Key: shared("green").key()}})
+		f.wantError(err, model.Unavailable, "InternalFailure")
+		equal(f, "instances", f.elb(lb).Instances, nodes("blue"))
 	})
 }

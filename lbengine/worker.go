@@ -14,6 +14,11 @@ import (
 // maxRounds bounds how often one pass plans again with what it has learnt.
 const maxRounds = 4
 
+// maxWaits bounds how often it starts over after waiting for reads to catch up.
+const maxWaits = 2
+
+var errUnsteady = model.Problemf(model.Unavailable, "", "AWS keeps changing under lbaas, which will try again")
+
 // pass is one run of an LB's worker: rounds of observing, planning and applying,
 // until AWS matches or a round fails and teaches nothing.
 type pass struct {
@@ -71,6 +76,7 @@ func (p *pass) run(ctx context.Context) error {
 	} else if p.inbox.reading != nil {
 		memory.glimpse(*p.inbox.reading)
 	}
+	waits := 0
 	for round, again := 1, true; !p.deleted && !p.overtaken; round++ {
 		if again {
 			if err := p.observe(ctx); err != nil {
@@ -87,6 +93,10 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 		if again && memory.mayLag() && p.needsCertainty(d) {
+			if waits++; waits > maxWaits {
+				memory.trusted = false
+				return errUnsteady
+			}
 			if err := p.outwaitLag(ctx); err != nil {
 				return err
 			}
@@ -100,7 +110,7 @@ func (p *pass) run(ctx context.Context) error {
 			return nil
 		case !again:
 			if p.failures == nil && d.Steps != nil {
-				return model.Problemf(model.Unavailable, "", "AWS keeps changing under lbaas, which will try again")
+				return errUnsteady
 			}
 			return nil
 		case round == 1 && !p.inbox.edited && memory.futile(d.Steps):
