@@ -231,21 +231,23 @@ func TestAListenerIsPutBackEvenIfItsReplacementFirstFailsInPassing(t *testing.T)
 	})
 }
 
-// Neither new listener can be added while the other old one is there.
-func TestPortsThatSwapNodePortsAndDropTLSOutlastAPassingFailure(t *testing.T) {
-	for action, closes := range map[string]bool{"SetLoadBalancerPoliciesForBackendServer": false, "DeleteLoadBalancerListeners": true} {
+// Neither new listener of 80 and 443 can be added while the other old one is there.
+func TestPortsThatSwapNodePortsAndDropTLSStayOpenUntilBothCanMove(t *testing.T) {
+	for _, action := range []string{"SetLoadBalancerPoliciesForBackendServer", "DeleteLoadBalancerListeners"} {
 		t.Run(action, func(t *testing.T) {
 			scenario(t, func(f *fixture) {
-				lb := f.ensure(web("blue").ports(80, 30443, 443, 30080).with("certarn", "ssl="+sandbox.Certificate, "proxy-protocol", "*"))
+				lb := f.ensure(web("blue").ports(80, 30443, 443, 30080, 2222, 32222).
+					with("certarn", "ssl="+sandbox.Certificate, "ssl-ports", "80,443", "proxy-protocol", "*"))
 				mend := f.aws.Inject(sandbox.Fault{Action: action, Match: func(c sandbox.Call) bool {
-					return c.Params.Get("InstancePort") == "30443" || c.Params.Get("LoadBalancerPorts.member.1") == "443"
+					const closed = "LoadBalancerPorts.member."
+					return c.Params.Get("InstancePort") == "30443" || c.Params.Get(closed+"1") == "443" || c.Params.Get(closed+"2") == "443"
 				}})
-				swapped := web("blue").ports(80, 30080, 443, 30443)
-				f.unfulfilled(swapped, model.Unavailable)
-				equal(f, "a port is closed meanwhile", len(f.elb(lb).Listeners) < 2, closes)
+				f.unfulfilled(web("blue").ports(80, 30080, 443, 30443, 2222, 31222), model.Unavailable)
+				f.sweep()
+				equal(f, "listeners meanwhile", listeners(f.elb(lb)), []string{"SSL:80>SSL:30443", "SSL:443>SSL:30080", "TCP:2222>TCP:31222"})
 				mend()
 				f.sweep()
-				equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080", "TCP:443>TCP:30443"})
+				equal(f, "listeners", listeners(f.elb(lb)), []string{"TCP:80>TCP:30080", "TCP:443>TCP:30443", "TCP:2222>TCP:31222"})
 			})
 		})
 	}

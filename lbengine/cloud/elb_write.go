@@ -114,7 +114,9 @@ func (c *Cloud) edit(ctx context.Context, lb string, change model.Change) error 
 			ctx = prepaid(ctx)
 		}
 	case model.RemoveListener:
-		defer c.recent.mark(freedPort(lb, change.Listener.Port))
+		for _, port := range change.Ports() {
+			defer c.recent.mark(freedPort(lb, port))
+		}
 	case model.AttachSubnets:
 		excuses = append(excuses, excuse{is(invalidRequest), []string{freedZone}})
 	case model.DetachSubnets:
@@ -137,7 +139,7 @@ func (c *Cloud) call(ctx context.Context, lb *string, change model.Change) error
 		}))
 	case model.RemoveListener:
 		return errOf(c.elb.DeleteLoadBalancerListeners(ctx, &elb.DeleteLoadBalancerListenersInput{
-			LoadBalancerName: lb, LoadBalancerPorts: []int32{change.Listener.Port},
+			LoadBalancerName: lb, LoadBalancerPorts: change.Ports(),
 		}))
 	case model.SetCertificate:
 		return errOf(c.elb.SetLoadBalancerListenerSSLCertificate(ctx, &elb.SetLoadBalancerListenerSSLCertificateInput{

@@ -32,10 +32,23 @@ func (c AddListener) Apply(o *Observed) {
 type RemoveListener struct {
 	Listener Listener
 	Probe    bool
+	// Others are a Classic ELB's listeners that go in the same call.
+	Others []Listener
+}
+
+// Ports returns all that it closes.
+func (c RemoveListener) Ports() []int32 {
+	return append([]int32{c.Listener.Port}, Map(c.Others, func(l Listener) int32 { return l.Port })...)
 }
 
 // Summary implements Change.
-func (c RemoveListener) Summary() Summary { return listenerSummary(Remove, c.Listener, c.Probe) }
+func (c RemoveListener) Summary() Summary {
+	s := listenerSummary(Remove, c.Listener, c.Probe)
+	if len(c.Others) > 0 {
+		s.Detail += ", and with it " + List(c.Others)
+	}
+	return s
+}
 
 // Apply implements Change.
 func (c RemoveListener) Apply(o *Observed) {
@@ -44,8 +57,8 @@ func (c RemoveListener) Apply(o *Observed) {
 		o.ELB.Derive()
 		return
 	}
-	o.ELB.Listeners = Filter(o.ELB.Listeners, func(l Listener) bool { return l.Port != c.Listener.Port })
-	o.ELB.ListenerPolicies = edited(o.ELB.ListenerPolicies, nil, c.Listener.Port)
+	o.ELB.Listeners = Filter(o.ELB.Listeners, func(l Listener) bool { return !slices.Contains(c.Ports(), l.Port) })
+	o.ELB.ListenerPolicies = edited(o.ELB.ListenerPolicies, nil, c.Ports()...)
 }
 
 // SetCertificate swaps a listener's certificate in place.

@@ -46,15 +46,17 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 	live := p.Result.ELB.Listeners
 	proxied := p.proxyPorts(want, evicted)
 	removed := map[int32]Steps{} // by node port
-	remove := func(l model.Listener, needs ...Steps) Steps {
-		step := p.add(model.RemoveListener{Listener: l}, needs...)
-		removed[l.NodePort] = append(removed[l.NodePort], step...)
+	remove := func(needs Steps, ls ...model.Listener) Steps {
+		step := p.add(model.RemoveListener{Listener: ls[0], Others: ls[1:]}, needs)
+		for _, l := range ls {
+			removed[l.NodePort] = append(removed[l.NodePort], step...)
+		}
 		wired = append(wired, step...)
 		return step
 	}
 	for _, l := range live {
 		if _, wanted := model.ListenerOn(want, l.Port); !wanted {
-			remove(l)
+			remove(nil, l)
 		}
 	}
 
@@ -65,11 +67,16 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 	readyFor := func(l model.Listener) Steps {
 		return slices.Concat(evicted, proxied[l.NodePort], policy.readyFor(l), proofs.of(l))
 	}
-	// A port whose new listener must wait for another's old one to go would stay
-	// closed if that were held up, so then they all go or none does.
-	var allReady Steps
-	if replacements := replacing(live, want); slices.ContainsFunc(replacements, func(l model.Listener) bool { return clashes(l, live) }) {
-		allReady = slices.Concat(model.Map(replacements, readyFor)...)
+	// Ports that are in each other's way close in one call, or one could stay
+	// closed while another's old listener does not go.
+	knot, vacated := tangled(live, want), Steps(nil)
+	if knot != nil {
+		var needs Steps
+		for _, old := range knot {
+			l, _ := model.ListenerOn(want, old.Port)
+			needs = slices.Concat(needs, readyFor(l), removed[l.NodePort])
+		}
+		vacated = remove(needs, knot...)
 	}
 	var additions []Step
 	for _, l := range want {
@@ -82,7 +89,9 @@ func (p *planner) listeners(want []model.Listener, guarded, evicted Steps) (wire
 				add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}
 			}
 		case needsReplacing(old, l):
-			add.Needs = remove(old, readyFor(l), allReady)
+			if add.Needs = vacated; !slices.Contains(knot, old) {
+				add.Needs = remove(readyFor(l), old)
+			}
 			add.IfRefused = []model.Rejection{{Wanted: l, Kept: old, Lasting: true}}
 		default:
 			p.swapCertificate(old, l)
@@ -121,18 +130,19 @@ func needsReplacing(old, l model.Listener) bool {
 	return old.Protocol != l.Protocol || old.BackendProtocol != l.BackendProtocol || old.NodePort != l.NodePort
 }
 
-// replacing returns the wanted listeners that take the place of a live one.
-func replacing(live, want []model.Listener) []model.Listener {
-	return model.Filter(want, func(l model.Listener) bool {
-		old, exists := model.ListenerOn(live, l.Port)
-		return exists && needsReplacing(old, l)
+// tangled returns the live listeners to be replaced that are in the way of a
+// wanted one, or whose own replacement has one in its way.
+func tangled(live, want []model.Listener) []model.Listener {
+	return model.Filter(live, func(old model.Listener) bool {
+		l, wanted := model.ListenerOn(want, old.Port)
+		return wanted && needsReplacing(old, l) && (clashes(old, want) || clashes(l, live))
 	})
 }
 
-// clashes reports whether another port's listener is in the way of one. Those on
-// one node port must agree on TLS to it, even in passing.
-func clashes(l model.Listener, live []model.Listener) bool {
-	return slices.ContainsFunc(live, func(other model.Listener) bool {
+// clashes reports whether a listener cannot exist beside those of other ports. All
+// on one node port must agree on TLS to it, even in passing.
+func clashes(l model.Listener, others []model.Listener) bool {
+	return slices.ContainsFunc(others, func(other model.Listener) bool {
 		return other.Port != l.Port && other.NodePort == l.NodePort && other.BackendProtocol.Secure() != l.BackendProtocol.Secure()
 	})
 }
