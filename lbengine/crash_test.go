@@ -9,7 +9,6 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -80,7 +79,7 @@ func ensuring(c claim) func(*fixture) { return func(f *fixture) { _, _ = f.try(c
 
 func removing(c claim) func(*fixture) {
 	return func(f *fixture) {
-		_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+		_, _ = f.engine.Delete(f.Context(), c.deletion())
 	}
 }
 
@@ -138,7 +137,7 @@ func strikeEachWrite(t *testing.T, operations map[string]operation) {
 func TestATagOfACreateThatReadsDoNotShowYetIsStillRemoved(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		tagged := web("blue").with("additional-resource-tags", "env=prod")
-		mend := f.aws.Inject(sandbox.Fault{Action: "CreateLoadBalancer", Code: "AccessDenied"})
+		mend := f.deny("CreateLoadBalancer", "AccessDenied")
 		_, _ = f.try(tagged)
 		f.advance(model.ReadLag)
 		mend()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -257,7 +256,7 @@ func TestAWriteThatReadsDoNotShowYetIsStillUndone(t *testing.T) {
 		undo func(*fixture)
 	}{
 		"an owner's tag": {api, func(f *fixture) {
-			_, _ = f.engine.Delete(f.Context(), lbengine.Deletion{Caller: model.Caller{Key: api.key()}})
+			_, _ = f.engine.Delete(f.Context(), api.deletion())
 		}},
 		"an extra tag": {blue.with("additional-resource-tags", "env=prod"), func(f *fixture) { _, _ = f.try(blue) }},
 	} {

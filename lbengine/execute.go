@@ -95,12 +95,12 @@ func (x *execution) apply(ctx context.Context, elb model.ELB, change model.Chang
 	var err error
 	switch c := change.(type) {
 	case model.SetAlias:
-		return doneUnless(c, x.zones.Load().Apply(ctx, c))
+		return model.Whole(c, x.zones.Load().Apply(ctx, c))
 	case model.AdmitToNodes:
-		return doneUnless(c, x.nodes.Admit(ctx, x.need, c))
+		return model.Whole(c, x.nodes.Admit(ctx, x.need, c))
 	case model.CreateBackendGroup:
 		c.ID, err = x.nodes.CreateBackendGroup(ctx)
-		return doneUnless(c, err)
+		return model.Whole(c, err)
 	case model.CreateELB:
 		wanted, abandon := context.WithCancel(ctx)
 		defer x.offer(nil)
@@ -121,13 +121,6 @@ func (x *execution) offer(abandon context.CancelFunc) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.b.abandon = abandon
-}
-
-func doneUnless(change model.Change, err error) (model.Change, error) {
-	if err != nil {
-		return nil, err
-	}
-	return change, nil
 }
 
 // fail records a failed step, and draws the lesson from it.

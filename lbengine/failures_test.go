@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -205,7 +204,7 @@ func TestACallerHearsOfFailuresThatKeepAPassStartingOver(t *testing.T) {
 		f.sweep()
 		ctx, cancel := context.WithTimeout(f.Context(), 20*time.Minute)
 		defer cancel()
-		_, err := f.engine.Delete(ctx, lbengine.Deletion{Caller: model.Caller{Key: shared("green").key()}})
+		_, err := f.engine.Delete(ctx, shared("green").deletion())
 		f.wantError(err, model.Unavailable, "InternalFailure")
 		equal(f, "instances", f.elb(lb).Instances, nodes("blue"))
 	})

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -141,7 +140,7 @@ func (h *history) step(x extras) {
 		})
 	case 3, 4:
 		h.call(func() (bool, error) {
-			_, err := h.engine.Delete(h.Context(), lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+			_, err := h.engine.Delete(h.Context(), c.deletion())
 			return !h.life.over.Load(), err
 		})
 		delete(h.claims, c.key())

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 )
@@ -70,7 +69,7 @@ func (s *hostnameSimulation) nextCall(cluster string) func(context.Context) {
 	return func(ctx context.Context) {
 		s.promise(cluster, route{})
 		if leave {
-			_, _ = s.engine.Delete(ctx, lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+			_, _ = s.engine.Delete(ctx, c.deletion())
 		} else if reply, err := s.tryWithin(ctx, c); err == nil && !elsewhere {
 			s.promise(cluster, route{reply.Lb.DnsName, fmt.Sprint(weight)})
 		}

@@ -17,7 +17,6 @@ import (
 
 	storev1 "github.com/lbaas-project/lbaas/gen/lbaas/store/v1"
 	lbaasv1 "github.com/lbaas-project/lbaas/gen/lbaas/v1"
-	"github.com/lbaas-project/lbaas/lbengine"
 	"github.com/lbaas-project/lbaas/lbengine/model"
 	"github.com/lbaas-project/lbaas/sandbox"
 	"github.com/lbaas-project/lbaas/store"
@@ -161,7 +160,7 @@ func (s *simulation) nextCall(cluster string) func(context.Context) {
 	case 2, 3:
 		return func(ctx context.Context) {
 			s.locked(func() { delete(s.promised, c.key()) })
-			_, _ = s.engine.Delete(ctx, lbengine.Deletion{Caller: model.Caller{Key: c.key()}})
+			_, _ = s.engine.Delete(ctx, c.deletion())
 		}
 	case 4:
 		c = c.with("hostname", "taken.example.com")

@@ -25,34 +25,26 @@ func (c *Cloud) apply(ctx context.Context, e model.ELB, change model.Change) (_ 
 	switch change := change.(type) {
 	case model.CreateFrontGroup:
 		change.Group, err = c.CreateGroup(ctx, change.Group.Name, "Admits the clients of load balancer "+e.Name, change.Group.Tags)
-		return whole(change, err)
+		return model.Whole(change, err)
 	case model.Grant:
-		return whole(change, c.Grant(ctx, change.Group, change.Rules...))
+		return model.Whole(change, c.Grant(ctx, change.Group, change.Rules...))
 	case model.Revoke:
-		return whole(change, c.Revoke(ctx, change.Group, change.Rules...))
+		return model.Whole(change, c.Revoke(ctx, change.Group, change.Rules...))
 	case model.OpenNodes:
-		return whole(change, c.Grant(ctx, change.NodeGroup, change.Rules...))
+		return model.Whole(change, c.Grant(ctx, change.NodeGroup, change.Rules...))
 	case model.CloseNodes:
-		return whole(change, c.Revoke(ctx, change.NodeGroup, change.Rules...))
+		return model.Whole(change, c.Revoke(ctx, change.NodeGroup, change.Rules...))
 	case model.TagGroup:
-		return whole(change, c.tagGroup(ctx, change.Group, change.Tags))
+		return model.Whole(change, c.tagGroup(ctx, change.Group, change.Tags))
 	case model.AdoptGroup:
-		return whole(change, c.tagGroup(ctx, change.Group, model.Tags{model.DeploymentTag: string(change.Deployment)}))
+		return model.Whole(change, c.tagGroup(ctx, change.Group, model.Tags{model.DeploymentTag: string(change.Deployment)}))
 	case model.UntagGroup:
-		return whole(change, c.untagGroup(ctx, change))
+		return model.Whole(change, c.untagGroup(ctx, change))
 	}
 	if e.NLB {
 		return c.applyToNLB(ctx, e, change)
 	}
 	return c.applyToClassic(ctx, e.Name, change)
-}
-
-// whole is the result of a change that takes effect wholly or not at all.
-func whole(change model.Change, err error) (model.Change, error) {
-	if err != nil {
-		return nil, err
-	}
-	return change, nil
 }
 
 // accepted returns the members that were registered. It notes the instances that

@@ -19,15 +19,15 @@ func (c *Cloud) applyToClassic(ctx context.Context, lb string, change model.Chan
 	switch change := change.(type) {
 	case model.CreateELB:
 		change.ELB, err = c.create(ctx, change.ELB)
-		return whole(change, err)
+		return model.Whole(change, err)
 	case model.Register:
 		return c.register(ctx, lb, change)
 	case model.Deregister:
-		return whole(change, c.deregister(ctx, lb, change))
+		return model.Whole(change, c.deregister(ctx, lb, change))
 	case model.AttachSubnets, model.DetachSubnets:
-		return whole(change, c.moveSubnets(ctx, lb, change))
+		return model.Whole(change, c.moveSubnets(ctx, lb, change))
 	}
-	return whole(change, c.edit(ctx, lb, change))
+	return model.Whole(change, c.edit(ctx, lb, change))
 }
 
 func (c *Cloud) create(ctx context.Context, e model.ELB) (model.ELB, error) {

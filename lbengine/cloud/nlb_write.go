@@ -27,7 +27,7 @@ func (c *Cloud) applyToNLB(ctx context.Context, e model.ELB, change model.Change
 		errs := c.perTarget(ctx, e, change.Group, change.Targets, func(group *string, targets []types.TargetDescription) error {
 			return errOf(c.nlb.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: group, Targets: targets}))
 		})
-		return whole(change, cmp.Or(model.Map(errs, func(err error) error { return unless(err, invalidTarget) })...))
+		return model.Whole(change, cmp.Or(model.Map(errs, func(err error) error { return unless(err, invalidTarget) })...))
 	case model.CreateELB:
 		err = c.patiently(ctx, func() (err error) { done, err = c.createNLB(ctx, change); return err }, youngGroups(change.ELB.Groups))
 	case model.CreateTargetGroup:
@@ -40,12 +40,12 @@ func (c *Cloud) applyToNLB(ctx context.Context, e model.ELB, change model.Change
 	case model.DeleteELB, model.DeleteTargetGroup:
 		done, err = change, unless(c.editNLB(ctx, e, change), elbNotFound, targetGroupNotFound)
 	default:
-		return whole(change, c.editNLB(ctx, e, change))
+		return model.Whole(change, c.editNLB(ctx, e, change))
 	}
 	if err == nil {
 		c.recent.mark(e.Name)
 	}
-	return whole(done, err)
+	return model.Whole(done, err)
 }
 
 // youngNLB excuses what AWS says while it has yet to hear that a part of the NLB

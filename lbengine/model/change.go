@@ -81,6 +81,14 @@ func Bind(c Change, o Observed) Change {
 	return c
 }
 
+// Whole is the result of a change that takes effect wholly or not at all.
+func Whole(change Change, err error) (Change, error) {
+	if err != nil {
+		return nil, err
+	}
+	return change, nil
+}
+
 // List joins items for a message, and cuts a long list short.
 func List[T any](items []T) string {
 	const most = 8

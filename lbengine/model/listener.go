@@ -70,6 +70,12 @@ func (l Listener) SameBackend(o Listener) bool {
 	return l.Port == o.Port && l.NodePort == o.NodePort && l.BackendProtocol == o.BackendProtocol && l.Proxy == o.Proxy
 }
 
+// Clashes reports whether a Classic ELB cannot have both listeners, even in passing:
+// all on one node port must agree on TLS to it.
+func (l Listener) Clashes(o Listener) bool {
+	return l.NodePort == o.NodePort && l.BackendProtocol.Secure() != o.BackendProtocol.Secure()
+}
+
 // ARNs is a set of ARNs, kept as one string so that a Listener can be compared.
 type ARNs string
 

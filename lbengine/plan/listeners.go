@@ -139,12 +139,9 @@ func tangled(live, want []model.Listener) []model.Listener {
 	})
 }
 
-// clashes reports whether a listener cannot exist beside those of other ports. All
-// on one node port must agree on TLS to it, even in passing.
+// clashes reports whether a listener cannot exist beside those of other ports.
 func clashes(l model.Listener, others []model.Listener) bool {
-	return slices.ContainsFunc(others, func(other model.Listener) bool {
-		return other.Port != l.Port && other.NodePort == l.NodePort && other.BackendProtocol.Secure() != l.BackendProtocol.Secure()
-	})
+	return slices.ContainsFunc(others, func(other model.Listener) bool { return other.Port != l.Port && other.Clashes(l) })
 }
 
 func nodePorts(listeners []model.Listener) []int32 {

@@ -29,7 +29,7 @@ func (c *compiler) listeners(ports []port) []model.Listener {
 }
 
 func clash(a, b model.Listener) bool {
-	return a.NodePort == b.NodePort && (a.Proxy != b.Proxy || a.BackendProtocol.Secure() != b.BackendProtocol.Secure())
+	return a.Clashes(b) || a.NodePort == b.NodePort && a.Proxy != b.Proxy
 }
 
 // checkTypedListeners makes sure that each of the request's own listeners
