@@ -92,28 +92,49 @@ func (r *Relay) resume() error {
 	rpc := newHTTP(calls, r.opts.Log)
 	rpc.ReadTimeout = 0 // a stream's request stays open; the leader limits it
 	rpc.Protocols, rpc.HTTP2 = onlyHTTP2(), http2Config()
-	r.serveUntil(ctx, rpc, secure(rpcListener, r.opts.TLS, "h2"))
+	r.serveUntil(ctx, rpc, secure(rpcListener, r.opts.TLS, "h2"), rpc.Shutdown)
 
 	pages := http.NewServeMux()
 	addProbes(pages, r.opts, r.ready, "no leader is known")
 	pages.Handle("/", r.forwardREST(ctx))
-	r.serveUntil(ctx, newHTTP(pages, r.opts.Log), secure(restListener, r.opts.TLS, "http/1.1"))
+	rest := newHTTP(pages, r.opts.Log)
+	r.serveUntil(ctx, rest, secure(restListener, r.opts.TLS, "http/1.1"), drainer(rest))
 	return nil
 }
 
-func (r *Relay) serveUntil(ctx context.Context, s *http.Server, l net.Listener) {
+// serveUntil accepts connections until ctx ends, and then gives drain some time for them.
+func (r *Relay) serveUntil(ctx context.Context, s *http.Server, l net.Listener, drain func(context.Context) error) {
+	context.AfterFunc(ctx, func() { _ = l.Close() })
 	r.forwarding.Go(func() {
-		if err := ignore(s.Serve(l), http.ErrServerClosed); err != nil {
+		if err := ignore(s.Serve(l), net.ErrClosed); err != nil {
 			r.opts.Log.Error("no longer forwarding", "address", l.Addr().String(), "cause", err)
 		}
-	})
-	r.forwarding.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
-		_ = s.Shutdown(grace)
+		_ = drain(grace)
 		_ = s.Close()
 	})
+}
+
+// drainer returns what stands for Shutdown in an HTTP/1 server. That would drop the
+// first request of a connection just accepted, which no client sends again.
+func drainer(s *http.Server) func(context.Context) error {
+	var open sync.WaitGroup
+	s.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			open.Add(1)
+		case http.StateClosed, http.StateHijacked:
+			open.Done()
+		}
+	}
+	return func(ctx context.Context) error {
+		s.SetKeepAlivesEnabled(false)
+		defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+		open.Wait()
+		return ctx.Err()
+	}
 }
 
 func (r *Relay) ready() bool {

@@ -315,8 +315,12 @@ func TestReplicasExportTheirOwnAndAllThatIsDocumented(t *testing.T) {
 		t.Errorf("the rules use %q, which the leader does not export", missing)
 	}
 
+	early := must(net.Dial("tcp", follower.HTTP))
+	defer early.Close()
 	leader.stop()
 	follower.await("the failover", func() bool { return strings.Contains(follower.metrics(), `state="ready"} 1`) })
+	must(io.WriteString(early, "GET /healthz HTTP/1.0\r\n\r\n"))
+	follower.want("the reply on a connection from before the failover", string(must(io.ReadAll(early))), "200 OK")
 }
 
 const webBody = `{"ports": [{"port": 80, "nodePort": 30080}]}`
